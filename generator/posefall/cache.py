@@ -1,0 +1,68 @@
+"""Arrays that are slow to derive, kept in the user's cache folder under a digest of what they came from."""
+
+import hashlib
+import os
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from .errors import InputError
+from .version import __version__
+
+Arrays = dict[str, np.ndarray]
+
+# Raise this with any change to what is stored or how it is derived.
+_LAYOUT = 1
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("POSEFALL_CACHE") or platformdirs.user_cache_dir("posefall"))
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _entry(kind: str, key: str) -> Path:
+    return cache_folder() / f"meshes-{__version__}-{_LAYOUT}" / f"{kind}-{key[:32]}.npz"
+
+
+def recall(kind: str, key: str) -> Arrays | None:
+    """The stored arrays, or None if the entry is absent or damaged."""
+    try:
+        with _entry(kind, key).open("rb") as file:
+            return dict(np.load(file))
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None
+
+
+def store(kind: str, key: str, arrays: Arrays) -> None:
+    path = _entry(kind, key)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Written aside, because workers share the cache.
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            np.savez(file, **arrays)  # type: ignore[arg-type]
+        Path(file.name).replace(path)
+    except OSError as error:
+        raise InputError(
+            f"cannot write to the cache folder {cache_folder()}: {error.strerror}. "
+            "Set POSEFALL_CACHE to a writable folder."
+        ) from error
+
+
+def cached(kind: str, key: str, derive: Callable[[], Arrays]) -> Arrays:
+    arrays = recall(kind, key)
+    if arrays is None:
+        arrays = derive()
+        store(kind, key, arrays)
+    return arrays

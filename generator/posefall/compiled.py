@@ -1,0 +1,18 @@
+"""The one way in which inner loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. The GIL is released, so frames finish in threads while Blender renders."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For a helper that takes arrays and is called per sample, where a real call would cost more than its work."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

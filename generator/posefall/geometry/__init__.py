@@ -1,0 +1,1 @@
+"""Poses, cameras, viewpoints, symmetries and convex shapes: arrays in, arrays out."""

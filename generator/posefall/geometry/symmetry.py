@@ -1,0 +1,57 @@
+"""The rigid motions that leave an object looking the same."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .poses import invert, rigid, rotation_about, transform
+
+_CONTINUOUS_STEP_DEG = 2
+# The icosahedron's group has 60 members and a gear's twice its teeth; axes that do not belong together never close.
+MOST_DISCRETE = 720
+
+
+@dataclass(frozen=True, eq=False)
+class Symmetries:
+    """As BOP has them, in metres: 4x4 motions without the identity, and (axis, point on it) pairs."""
+
+    discrete: tuple[np.ndarray, ...] = ()
+    continuous: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
+
+    def moved(self, new_from_old: np.ndarray) -> "Symmetries":
+        return Symmetries(
+            tuple(new_from_old @ motion @ invert(new_from_old) for motion in self.discrete),
+            tuple((new_from_old[:3, :3] @ axis, transform(new_from_old, point)) for axis, point in self.continuous),
+        )
+
+    @cached_property
+    def rotations(self) -> np.ndarray:
+        """Nx3x3, the identity first, with each continuous axis cut into small steps."""
+        discrete = np.array([np.eye(3), *(motion[:3, :3] for motion in self.discrete)])
+        if not self.continuous:
+            return discrete
+        steps = np.arange(0, 360, _CONTINUOUS_STEP_DEG)
+        turns = np.concatenate([rotation_about(axis, steps) for axis, _ in self.continuous])
+        return (turns[:, None] @ discrete).reshape(-1, 3, 3)
+
+    def __str__(self) -> str:
+        parts = ["continuous"] * bool(self.continuous) + [f"{len(self.discrete) + 1}-fold"] * bool(self.discrete)
+        return " and ".join(parts) or "none"
+
+
+def from_axes(axes: list[tuple[np.ndarray, int | None]], centre: np.ndarray) -> Symmetries:
+    """All that follows from (axis, order) pairs through `centre`; an order of None is continuous."""
+    generators = [rotation_about(axis, 360 / order) for axis, order in axes if order is not None]
+    group = [np.eye(3)]
+    for member in group:
+        for generator in generators:
+            product = generator @ member
+            if np.abs(np.array(group) - product).max(axis=(1, 2)).min() > 1e-3:
+                group.append(product)
+        if len(group) > MOST_DISCRETE:
+            raise ValueError("these rotations do not form a symmetry group; check their axes and orders")
+    return Symmetries(
+        tuple(rigid(rotation, centre - rotation @ centre) for rotation in group[1:]),
+        tuple((axis / np.linalg.norm(axis), centre) for axis, order in axes if order is None),
+    )

@@ -1,0 +1,1 @@
+"""Recipes: their typed schema, how files layer, and what is said about mistakes."""

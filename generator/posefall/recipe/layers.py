@@ -1,0 +1,132 @@
+"""How `extends` and `--set` lay one document over another."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from .. import bundle
+from ..errors import InputError
+from ..geometry.camera import Camera
+from .cameras import DEFAULT_SIZE, CameraSpec
+from .document import Node, parse, read_file
+from .objects import Color
+from .scenery import Background, Layout
+from .schema import Renderer
+from .section import Key
+
+BUNDLED = "bundled:"
+_LONGEST_CHAIN = 20
+# Where text is a path: under these keys, or as a short form of these sections.
+_PATH_KEYS = ("path", "textures", "objects", "hdri")
+_ALTERNATIVES = (*CameraSpec.alternatives, *Renderer.alternatives, *Color.alternatives, ("normal", "log", "choice"))
+_DEFAULT_KINDS = {"layout": Layout.model_fields["kind"].default, "background": Background.model_fields["kind"].default}
+
+
+def layered_file(path: Path, chain: tuple[Path, ...] = ()) -> Node:
+    document = read_file(path)
+    if not isinstance(document.value, dict):
+        raise document.mistake((), "a recipe is a map of keys, and needs at least `objects: PATH`")
+    document = _with_paths(document)
+    parent = document.value.pop("extends", None)
+    if parent is None:
+        return document
+    if not isinstance(parent.value, str):
+        raise parent.mistake(("extends",), "must be the path of one recipe")
+    parent_path = _path(parent, bundle.RECIPES)
+    if not parent_path.is_file():
+        raise parent.mistake(("extends",), f"{parent_path} does not exist; the path is relative to this file")
+    chain = (*chain, path.resolve())
+    if parent_path.resolve() in chain or len(chain) > _LONGEST_CHAIN:
+        raise parent.mistake(("extends",), f"goes round in a circle or more than {_LONGEST_CHAIN} deep; remove it")
+    return _merged(layered_file(parent_path, chain), document, ())
+
+
+def with_settings(document: Node, settings: Iterable[str]) -> Node:
+    """Apply each `KEY=VALUE`. A number in the key picks an item of a list: `objects.0.unit=mm`."""
+    # The settings are one layer, so a size among them belongs to a K among them, whichever comes first.
+    for setting in sorted(settings, key=lambda setting: setting.strip().startswith("camera.intrinsics")):
+        document = _with_setting(document, setting)
+    return document
+
+
+def _with_setting(document: Node, setting: str) -> Node:
+    name, equals, text = setting.partition("=")
+    parts = name.strip().replace("[", ".").replace("]", "").split(".")
+    if not equals or not all(parts) or len(parts) > _LONGEST_CHAIN:
+        raise InputError(f"--set {setting}: write KEY=VALUE, such as camera.size=[320,240]")
+    place = Node(None, f"--set {setting}", None, Path.cwd())
+    # A leading * would be a YAML alias, and here can only be a glob.
+    value = place.like(text) if text.startswith("*") else parse(text, place)
+    named = [part for part in parts if not part.isdecimal()]
+    value = _with_paths(value, named[-1] if named else "")
+    return document.like(_set(document, parts, value, ()).value)
+
+
+def _set(base: Node, parts: list[str], value: Node, key: Key) -> Node:
+    if not parts:
+        return _merged(base, value, key)
+    part, rest = parts[0], parts[1:]
+    if part.isdecimal():
+        items = list(base.value) if isinstance(base.value, list) else [base]
+        if int(part) >= len(items) or base.value is None:
+            raise value.mistake(key, f"has no item {part}; items count from 0")
+        items[int(part)] = _set(items[int(part)], rest, value, key)
+        return base.like(items)
+    if isinstance(base.value, list) and key in (("objects",), ("background",)):
+        return base.like([_set(item, parts, value, key) for item in base.value])
+    if isinstance(base.value, Path):
+        base = base.like({"path": base})
+    if isinstance(base.value, str) and key == ("background",):
+        base = base.like({"kind": base})
+    child = _set(base.child(part) or value.like(None), rest, value, (*key, part))
+    return _merged(base, value.like({part: child}), key, deep=False)
+
+
+def _merged(base: Node, top: Node, key: Key, deep: bool = True) -> Node:
+    """Maps merge; lists, alternatives and a section of another kind replace."""
+    # Shares that must add up to 1 cannot be merged.
+    if not isinstance(base.value, dict) or not isinstance(top.value, dict) or (key == ("splits",) and deep):
+        return top
+    entries: dict[str, Node] = dict(base.value)
+    if "kind" in top.value and key:
+        earlier = entries["kind"].value if "kind" in entries else _DEFAULT_KINDS.get(str(key[-1]))
+        if str(top.value["kind"].value).lower() != str(earlier).lower():
+            return top
+    for group in _ALTERNATIVES:
+        if any(name in top.value and top.value[name].value is not None for name in group):
+            entries = {name: node for name, node in entries.items() if name not in group or name in top.value}
+    if key == ("splits",) and "train" not in top.value:
+        entries.pop("train", None)
+    if key == ("camera",) and "size" in top.value and "intrinsics" in entries:
+        entries["intrinsics"] = _rescaled(entries["intrinsics"], entries.get("size"), top.value["size"])
+    for name, node in top.value.items():
+        entries[name] = _merged(entries[name], node, (*key, name)) if deep and name in entries else node
+    return top.like(entries) if deep else base.like(entries)
+
+
+def _rescaled(intrinsics: Node, earlier_size: Node | None, size: Node) -> Node:
+    try:
+        width, height = earlier_size.plain() if earlier_size else DEFAULT_SIZE
+        camera = Camera(width, height, **intrinsics.plain()).resized(*size.plain())
+    except (TypeError, ValueError, ZeroDivisionError):
+        return intrinsics  # malformed, which validation reports with its line
+    return intrinsics.like({name: node.like(getattr(camera, name)) for name, node in intrinsics.value.items()})
+
+
+def _with_paths(node: Node, key: str = "") -> Node:
+    """Paths made absolute, while it is still known which file they were written in."""
+    if isinstance(node.value, dict):
+        return node.like({name: _with_paths(child, name) for name, child in node.value.items()})
+    if isinstance(node.value, list):
+        return node.like([_with_paths(child, key) for child in node.value])
+    return node.like(_path(node, bundle.MODELS)) if key in _PATH_KEYS and isinstance(node.value, str) else node
+
+
+def _path(node: Node, bundled: Path) -> Path:
+    text = node.value.replace("\\", "/")
+    if not text.strip() or "\0" in text:
+        raise node.mistake((), f"{node.value!r} is not a path; name a file or a folder")
+    if text.startswith(BUNDLED):
+        return bundled / text.removeprefix(BUNDLED)
+    # Unlike Path.expanduser, this leaves a name such as ~draft.obj alone.
+    return node.folder / os.path.expanduser(text)  # noqa: PTH111
