@@ -1,0 +1,1 @@
+"""Depth, masks and boxes from geometry alone."""

@@ -1,0 +1,168 @@
+"""A z-buffer that intersects each pixel's own ray with triangles.
+
+A ray is tested against the three planes through the eye and a triangle's edges. That needs no clipping for triangles
+that pass behind the eye, and neighbours compute the same number for their common edge, so nothing slips between them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import inlined, kernel
+from ..geometry.camera import NEAR_M, Camera
+
+
+class Window(NamedTuple):
+    """A rectangle of pixels, which may reach outside the image. Its right and bottom are exclusive."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    def clipped(self, other: "Window") -> "Window":
+        left, top = min(max(self.left, other.left), other.right), min(max(self.top, other.top), other.bottom)
+        return Window(left, top, max(min(self.right, other.right), left), max(min(self.bottom, other.bottom), top))
+
+    def within(self, outer: "Window") -> tuple[slice, slice]:
+        """Where this lies in an array that covers `outer`."""
+        top, left = self.top - outer.top, self.left - outer.left
+        return slice(top, top + self.shape[0]), slice(left, left + self.shape[1])
+
+
+def image_window(camera: Camera) -> Window:
+    return Window(0, 0, camera.width, camera.height)
+
+
+def projected(camera: Camera, vertices: np.ndarray, camera_from_model: np.ndarray) -> np.ndarray:
+    """Vx5: the vertices in the camera's frame, and their pixel positions (those before the near plane as if on it)."""
+    return _project(vertices, np.ascontiguousarray(camera_from_model), lens_of(camera))
+
+
+def lens_of(camera: Camera) -> tuple[float, float, float, float]:
+    return float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
+
+
+def covered_window(points: np.ndarray, limit: Window) -> Window:
+    """The pixels within `limit` that the projected points' triangles can cover."""
+    nearest, farthest, left, top, right, bottom = _extent(points)
+    if farthest < NEAR_M:
+        return Window(limit.left, limit.top, limit.left, limit.top)
+    if nearest < NEAR_M:
+        return limit
+    return Window(math.floor(left), math.floor(top), math.ceil(right) + 1, math.ceil(bottom) + 1).clipped(limit)
+
+
+def draw(
+    camera: Camera, points: np.ndarray, faces: np.ndarray, window: Window, nearness: np.ndarray, ids: np.ndarray, first_id: int
+) -> None:
+    """Where a face is nearer than what `nearness` (1 / z, 0 for nothing) holds, store it and `first_id` + its index.
+
+    The arrays cover `window`. Pass NO_IDS to draw depth alone.
+    """
+    _draw(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id)
+
+
+NO_IDS = np.empty((0, 0), np.int32)
+
+
+@kernel
+def _project(vertices: np.ndarray, pose: np.ndarray, lens: tuple[float, float, float, float]) -> np.ndarray:
+    fx, fy, cx, cy = lens
+    points = np.empty((len(vertices), 5))
+    for k in range(len(vertices)):
+        x, y, z = vertices[k, 0], vertices[k, 1], vertices[k, 2]
+        for axis in range(3):
+            points[k, axis] = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
+        nearness = 1 / max(points[k, 2], NEAR_M)
+        points[k, 3] = fx * points[k, 0] * nearness + cx
+        points[k, 4] = fy * points[k, 1] * nearness + cy
+    return points
+
+
+@kernel
+def _extent(points: np.ndarray) -> tuple[float, float, float, float, float, float]:
+    nearest = left = top = np.inf
+    farthest = right = bottom = -np.inf
+    for k in range(len(points)):
+        nearest, farthest = min(nearest, points[k, 2]), max(farthest, points[k, 2])
+        left, right = min(left, points[k, 3]), max(right, points[k, 3])
+        top, bottom = min(top, points[k, 4]), max(bottom, points[k, 4])
+    return nearest, farthest, left, top, right, bottom
+
+
+@inlined
+def edge_plane(points: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
+    """The normal of the plane through the eye and an edge. A ray's product with it weighs the opposite corner."""
+    return (
+        points[a, 1] * points[b, 2] - points[a, 2] * points[b, 1],
+        points[a, 2] * points[b, 0] - points[a, 0] * points[b, 2],
+        points[a, 0] * points[b, 1] - points[a, 1] * points[b, 0],
+    )
+
+
+@inlined
+def _narrowed(low: float, high: float, slope: float, offset: float) -> tuple[float, float]:
+    """The part of [low, high] where slope * x + offset >= 0."""
+    if slope > 0:
+        return max(low, -offset / slope), high
+    if slope < 0:
+        return low, min(high, -offset / slope)
+    return (low, high) if offset >= 0 else (np.inf, -np.inf)
+
+
+@kernel
+def _draw(
+    points: np.ndarray,
+    faces: np.ndarray,
+    lens: tuple[float, float, float, float],
+    left: int,
+    top: int,
+    nearness: np.ndarray,
+    ids: np.ndarray,
+    first_id: int,
+) -> None:
+    fx, fy, cx, cy = lens
+    height, width = nearness.shape
+    with_ids = ids.size > 0
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        if max(points[a, 2], points[b, 2], points[c, 2]) < NEAR_M:
+            continue
+        u0, v0, u1, v1 = float(left), float(top), float(left + width - 1), float(top + height - 1)
+        if min(points[a, 2], points[b, 2], points[c, 2]) >= NEAR_M:
+            u0 = max(u0, np.ceil(min(points[a, 3], points[b, 3], points[c, 3]) - 1e-6))
+            u1 = min(u1, np.floor(max(points[a, 3], points[b, 3], points[c, 3]) + 1e-6))
+            v0 = max(v0, np.ceil(min(points[a, 4], points[b, 4], points[c, 4]) - 1e-6))
+            v1 = min(v1, np.floor(max(points[a, 4], points[b, 4], points[c, 4]) + 1e-6))
+            if u0 > u1 or v0 > v1:
+                continue
+        ax, ay, az = edge_plane(points, b, c)
+        bx, by, bz = edge_plane(points, c, a)
+        cx_, cy_, cz_ = edge_plane(points, a, b)
+        volume = ax * points[a, 0] + ay * points[a, 1] + az * points[a, 2]
+        if volume == 0:
+            continue
+        # Both sides of a face are drawn, since meshes may be open or inside out.
+        side, scale = math.copysign(1, volume), 1 / volume
+        for v in range(int(v0), int(v1) + 1):
+            y = (v - cy) / fy
+            low, high = _narrowed(-np.inf, np.inf, side * ax, side * (ay * y + az))
+            low, high = _narrowed(low, high, side * bx, side * (by * y + bz))
+            low, high = _narrowed(low, high, side * cx_, side * (cy_ * y + cz_))
+            low, high = max(u0, np.ceil(low * fx + cx)), min(u1, np.floor(high * fx + cx))
+            if not low <= high:
+                continue
+            slope = (ax + bx + cx_) * scale / fx
+            offset = ((ay + by + cy_) * y + az + bz + cz_) * scale - slope * cx
+            for u in range(int(low), int(high) + 1):
+                value = slope * u + offset
+                if nearness[v - top, u - left] < value <= 1 / NEAR_M:
+                    nearness[v - top, u - left] = value
+                    if with_ids:
+                        ids[v - top, u - left] = first_id + face

@@ -1,0 +1,1 @@
+"""Meshes and their materials: loading, units, collision shapes."""

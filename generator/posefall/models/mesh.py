@@ -1,0 +1,116 @@
+"""A triangle mesh: shared vertices for geometry, per-corner attributes for looks."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..cache import Arrays
+from ..compiled import kernel
+from .material import Material
+
+# Faces that meet at more than this keep a sharp edge between them.
+_CREASE_DEG = 35
+_MOST_NEIGHBOURS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices: np.ndarray  # Vx3 float64
+    faces: np.ndarray  # Fx3 int32, grouped by material
+    normals: np.ndarray  # Fx3x3 float32
+    uvs: np.ndarray  # Fx3x2 float32, v upward
+    colors: np.ndarray  # Fx3x3 uint8, sRGB
+    material_starts: np.ndarray  # each material's first face, then F
+    materials: tuple[Material, ...]
+
+    @classmethod
+    def from_triangles(
+        cls,
+        triangles: np.ndarray,
+        uvs: np.ndarray | None = None,
+        colors: np.ndarray | None = None,
+        material_starts: np.ndarray | None = None,
+        materials: tuple[Material, ...] = (Material(),),
+    ) -> "Mesh":
+        corners = triangles.reshape(-1, 3).astype(float)
+        first, faces = unique_rows(corners)
+        vertices, faces = corners[first], faces.reshape(-1, 3).astype(np.int32)
+        return cls(
+            vertices,
+            faces,
+            _corner_normals(vertices, faces),
+            np.zeros((len(faces), 3, 2), np.float32) if uvs is None else np.ascontiguousarray(uvs, np.float32),
+            np.full((len(faces), 3, 3), 255, np.uint8) if colors is None else np.ascontiguousarray(colors, np.uint8),
+            np.array([0, len(faces)]) if material_starts is None else material_starts,
+            materials,
+        )
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return np.array([self.vertices.min(axis=0), self.vertices.max(axis=0)])
+
+    def material_faces(self, index: int) -> slice:
+        return slice(*self.material_starts[index : index + 2].tolist())
+
+    def placed(self, vertices: np.ndarray, rotation: np.ndarray) -> "Mesh":
+        """With new vertices, which differ from the old by a scale, a shift and `rotation`."""
+        return replace(self, vertices=vertices, normals=self.normals @ rotation.T.astype(np.float32))
+
+    def to_arrays(self) -> Arrays:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "materials"}
+        for index, material in enumerate(self.materials):
+            arrays |= {f"{index}.{name}": np.asarray(v) for name, v in asdict(material).items() if v is not None}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Mesh":
+        looks: list[dict[str, Any]] = [{} for _ in arrays["material_starts"][1:]]
+        for key, array in arrays.items():
+            index, dot, name = key.partition(".")
+            if dot:
+                looks[int(index)][name] = array if array.ndim == 3 else tuple(array) if array.ndim else array.item()
+        geometry = {field.name: arrays[field.name] for field in fields(cls) if field.name != "materials"}
+        return cls(**geometry, materials=tuple(Material(**look) for look in looks))
+
+
+def unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One index for each distinct row, and each row's place among those. Several times faster than np.unique."""
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    new = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
+    places = np.empty(len(rows), np.int64)
+    places[order] = np.cumsum(new) - 1
+    return order[new], places
+
+
+def _corner_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Files' own normals are ignored, since CAD exports average them across sharp edges."""
+    a, b, c = vertices[faces].transpose(1, 0, 2)
+    weighted = np.cross(b - a, c - a)
+    units = weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-300)
+    corners = np.argsort(faces.ravel(), kind="stable")
+    starts = np.searchsorted(faces.ravel()[corners], np.arange(len(vertices) + 1))
+    sums = _sum_smooth_neighbours(weighted, units, corners, starts, np.cos(np.radians(_CREASE_DEG)))
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    return np.where(lengths > 0, sums / np.maximum(lengths, 1e-300), (0, 0, 1)).reshape(-1, 3, 3).astype(np.float32)
+
+
+@kernel
+def _sum_smooth_neighbours(
+    weighted: np.ndarray, units: np.ndarray, corners: np.ndarray, starts: np.ndarray, least_cosine: float
+) -> np.ndarray:
+    sums = np.zeros((len(corners), 3))
+    for vertex in range(len(starts) - 1):
+        start, stop = starts[vertex], starts[vertex + 1]
+        step = (stop - start) // _MOST_NEIGHBOURS + 1
+        for k in range(start, stop):
+            own = corners[k] // 3
+            for j in range(start + (k - start) % step, stop, step):
+                other = corners[j] // 3
+                cosine = units[own, 0] * units[other, 0] + units[own, 1] * units[other, 1]
+                if cosine + units[own, 2] * units[other, 2] >= least_cosine:
+                    for axis in range(3):
+                        sums[corners[k], axis] += weighted[other, axis]
+    return sums

@@ -1,0 +1,115 @@
+"""Where the rig is in each view: on a sphere or fixed, and never under the floor or inside an object."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..geometry.camera import NEAR_M
+from ..geometry.convex import distance
+from ..geometry.poses import invert, look_at, nearest_rigid, rigid, rotation_about, transform
+from ..geometry.sphere import direction, fibonacci_lattice, grid_lattice
+from ..models.collision import collider_of
+from ..models.model import Model
+from ..recipe.cameras import CameraSpec, FixedPose, Sphere
+from ..recipe.distributions import Distribution, uniform
+
+_CLEARANCE_M = 2 * NEAR_M
+
+
+def place_rig(
+    spec: CameraSpec,
+    models: Sequence[Model],
+    labelled: int,
+    world_from_models: np.ndarray,
+    has_floor: bool,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """`world_from_rig` for each view. The first `labelled` models are the ones to frame."""
+    if spec.pose:
+        return [_lifted(spec, _jittered(spec.pose, rng), has_floor) for _ in world_from_models]
+    sphere = spec.sphere
+    subjects = models[: labelled or len(models)]
+    distances = sphere.distance or _fitted_distance(spec, subjects, world_from_models[-1])
+    rigs = []
+    for (across, upward), poses in zip(_lattice(sphere, len(world_from_models), rng), world_from_models, strict=True):
+        azimuth_deg, elevation_deg = sphere.azimuth.quantile(across), _elevation(sphere, upward)
+        distance_m, roll_deg = distances.draw(rng), sphere.roll.draw(rng)
+        target = np.zeros(3)
+        if sphere.aim == "objects" and subjects:
+            target[2] = np.median(_centres(subjects, poses)[:, 2])
+        while True:
+            eye = distance_m * direction(azimuth_deg, elevation_deg)
+            # Objects that are still high up in their fall must not turn the camera to the sky.
+            rig = look_at(eye, np.minimum(target, distance_m / 3), roll_deg, azimuth_deg)
+            rig = _lifted(spec, rig, has_floor)
+            if not _inside_something(spec, rig, models, poses):
+                break
+            distance_m *= 1.05
+        rigs.append(rig)
+    return rigs
+
+
+def eyes(spec: CameraSpec, world_from_rig: np.ndarray) -> np.ndarray:
+    return np.array([transform(world_from_rig, member.rig_from_camera[:3, 3]) for member in spec.rig])
+
+
+def _lattice(sphere: Sphere, views: int, rng: np.random.Generator) -> np.ndarray:
+    """Shares of the azimuth and elevation ranges."""
+    if sphere.sampling == "fibonacci":
+        return fibonacci_lattice(views)
+    if sphere.sampling == "grid":
+        return grid_lattice(views, *(angle.high - angle.low for angle in (sphere.azimuth, sphere.elevation)))
+    # From a generator of its own, so that more views leave the first ones as they were.
+    return rng.spawn(1)[0].random((views, 2))
+
+
+def _elevation(sphere: Sphere, share: float) -> float:
+    elevation = sphere.elevation
+    if sphere.sampling in ("random", "fibonacci") and elevation.kind == "uniform":
+        low, high = math.sin(math.radians(elevation.low)), math.sin(math.radians(elevation.high))
+        return math.degrees(math.asin(low + share * (high - low)))
+    return elevation.quantile(share)
+
+
+def _centres(models: Sequence[Model], poses: np.ndarray) -> np.ndarray:
+    return np.array([transform(pose, model.centre_m) for model, pose in zip(models, poses, strict=False)])
+
+
+def _fitted_distance(spec: CameraSpec, models: Sequence[Model], poses: np.ndarray) -> Distribution:
+    """From where the objects overfill the picture a little to where they fill half of it."""
+    if not models:
+        return uniform(0.5, 1.5)
+    centres = _centres(models, poses)
+    offsets = np.linalg.norm(centres - (0, 0, np.median(centres[:, 2])), axis=1)
+    # A stray that rolled far away does not count.
+    radius_m = np.quantile(offsets + [model.diagonal_m / 2 for model in models], 0.75)
+    lens = spec.lens
+    half_view = math.atan(math.sqrt(lens.width / lens.fx * lens.height / lens.fy) / 2)
+    filling_m = max(radius_m / math.sin(half_view), radius_m + 2 * _CLEARANCE_M)
+    if spec.stereo:
+        # Any nearer, and the second camera would look past the objects.
+        filling_m = max(filling_m, 3 * spec.stereo.baseline * lens.fx / lens.width)
+    return uniform(0.9 * filling_m, 1.6 * filling_m)
+
+
+def _jittered(pose: FixedPose, rng: np.random.Generator) -> np.ndarray:
+    towards, axis = rng.normal(size=(2, 3))
+    shift = towards / np.linalg.norm(towards) * pose.jitter.position * rng.random() ** (1 / 3)
+    turn = rotation_about(axis, pose.jitter.angle * rng.random() ** (1 / 3))
+    return nearest_rigid(np.array(pose.world_from_camera)) @ rigid(turn, shift)
+
+
+def _lifted(spec: CameraSpec, world_from_rig: np.ndarray, has_floor: bool) -> np.ndarray:
+    lift_m = max(_CLEARANCE_M - eyes(spec, world_from_rig)[:, 2].min(), 0) if has_floor else 0
+    return rigid(translation=(0, 0, lift_m)) @ world_from_rig
+
+
+def _inside_something(spec: CameraSpec, world_from_rig: np.ndarray, models: Sequence[Model], poses: np.ndarray) -> bool:
+    centres = _centres(models, poses).reshape(-1, 3)
+    reach_m = np.array([model.diagonal_m / 2 + _CLEARANCE_M for model in models])
+    return any(
+        distance(transform(invert(poses[k]), eye)[None], collider_of(models[k]).points) < _CLEARANCE_M
+        for eye in eyes(spec, world_from_rig)
+        for k in np.flatnonzero(np.linalg.norm(centres - eye, axis=1) < reach_m)
+    )

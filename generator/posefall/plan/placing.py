@@ -1,0 +1,57 @@
+"""Starting poses without overlap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..geometry.convex import distance
+from ..geometry.poses import AXES, random_rotation, rigid, rotation_about, rotation_onto_z, transform
+from ..models.collision import collider_of
+from ..models.model import Model
+from ..recipe.scenery import Layout
+
+_TRIES_BEFORE_GROWING = 12
+# The fitted spawn radius, in mean object radii per square root of the count.
+_ROOM_PER_OBJECT = {"drop": 0.6, "upright": 0.9, "scatter": 1.0}
+
+
+def place(layout: Layout, models: Sequence[Model], rng: np.random.Generator) -> np.ndarray:
+    """`world_from_model` for each. Where they do not fit the volume grows upward, or outward for `upright`."""
+    colliders = [collider_of(model) for model in models]
+    radii = np.array([collider.radius_m + 2 * collider.tolerance_m for collider in colliders])
+    spawn, upright = layout.spawn, layout.kind == "upright"
+    fitted_m = _ROOM_PER_OBJECT[layout.kind] * radii.mean() * (len(models) - 0.75) ** 0.5
+    radius_m = spawn.radius.draw(rng) if spawn.radius else fitted_m
+    height_m = spawn.height.draw(rng) if spawn.height else 3 * radii.mean()
+    poses = np.empty((len(models), 4, 4))
+    centres = np.full((len(models), 3), np.inf)
+    hulls: dict[int, np.ndarray] = {}
+    # Shuffled, so that distractors do not always land on top.
+    for index in rng.permutation(len(models)).tolist():
+        model, collider = models[index], colliders[index]
+        tries = 0
+        while index not in hulls:
+            if upright:
+                rotation = rotation_about(AXES["z"], rng.uniform(0, 360)) @ rotation_onto_z(AXES[model.up])
+            else:
+                rotation = random_rotation(rng)
+            turned = rigid(rotation, -rotation @ collider.centre_of_mass)
+            reach, angle = radius_m * rng.random() ** 0.5, rng.uniform(0, 2 * np.pi)
+            if upright:
+                level = -transform(turned, model.mesh.vertices)[:, 2].min()
+            else:
+                lowest = transform(turned, collider.points)[:, 2].min() - 2 * collider.tolerance_m
+                level = rng.uniform(-lowest, max(-lowest, height_m))
+            centre = np.array([reach * np.cos(angle), reach * np.sin(angle), level])
+            pose = rigid(translation=centre) @ turned
+            hull = transform(pose, collider.points)
+            near = np.flatnonzero(np.linalg.norm(centres - centre, axis=1) < radii + radii[index])
+            if all(distance(hull, hulls[k]) > 2 * (collider.tolerance_m + colliders[k].tolerance_m) for k in near):
+                poses[index], centres[index], hulls[index] = pose, centre, hull
+            tries += 1
+            if tries % _TRIES_BEFORE_GROWING == 0 and index not in hulls:
+                if upright:
+                    radius_m += radii[index] / 4
+                else:
+                    height_m += radii[index] / 2
+    return poses
