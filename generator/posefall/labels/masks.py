@@ -43,7 +43,7 @@ def draw_silhouette(camera: Camera, vertices: np.ndarray, faces: np.ndarray, cam
     mask = nearness > 0
     window = canvas.clipped(image_window(camera))
     inside = nearness[window.within(canvas)].copy() if min(window.shape) else np.zeros(window.shape, np.float32)
-    return Silhouette(window, inside, np.count_nonzero(mask), bounding_window(mask, canvas))
+    return Silhouette(window, inside, int(np.count_nonzero(mask)), bounding_window(mask, canvas))
 
 
 def label_view(camera: Camera, meshes: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], labelled: int) -> ViewLabels:

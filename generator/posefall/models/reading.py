@@ -84,6 +84,7 @@ def _parse(path: Path, sidecars: Sidecars) -> cache.Arrays:
     except Exception as error:  # trimesh's parsers fail with whatever the damage happens to cause
         cause = sidecars.problems[0] if sidecars.problems else f"{type(error).__name__}: {error}"
         raise InputError(f"{path} cannot be read as {suffix[1:].upper()} ({cause}); export it again") from error
+    parts = [part for part in parts if len(part.triangles)]
     if not parts:
         raise empty
     if sum(len(part.triangles) for part in parts) > MOST_TRIANGLES:
@@ -107,7 +108,10 @@ class _Part:
 
 
 def _part(geometry: Any, file_from_part: np.ndarray, linear_colors: bool) -> _Part:
-    faces = np.asarray(geometry.faces)
+    vertices, faces = transform(file_from_part, np.asarray(geometry.vertices)), np.asarray(geometry.faces)
+    # Scans have faces with two corners in one place. They show nothing, and they crash Blender.
+    sound = (vertices[faces] != vertices[np.roll(faces, 1, axis=1)]).any(axis=2).all(axis=1)
+    faces = faces[sound]
     visual = geometry.visual
     uv = getattr(visual, "uv", None)
     colors = getattr(visual, "vertex_attributes", {}).get("color")
@@ -118,9 +122,9 @@ def _part(geometry: Any, file_from_part: np.ndarray, linear_colors: bool) -> _Pa
         shares = colors / (np.iinfo(colors.dtype).max if colors.dtype.kind in "iu" else 1)
         colors = to_bytes(srgb_from_linear(shares) if linear_colors else shares)[faces]
     elif visual.kind == "face":
-        colors = np.repeat(visual.face_colors[:, None, :3], 3, axis=1)
+        colors = np.repeat(visual.face_colors[sound, None, :3], 3, axis=1)
     return _Part(
-        transform(file_from_part, np.asarray(geometry.vertices))[faces],
+        vertices[faces],
         np.zeros((len(faces), 3, 2)) if uv is None else np.nan_to_num(np.asarray(uv)[faces][..., :2]),
         np.full((len(faces), 3, 3), 255) if colors is None else colors,
         getattr(visual, "material", None),
