@@ -29,6 +29,13 @@ class Window(NamedTuple):
         left, top = min(max(self.left, other.left), other.right), min(max(self.top, other.top), other.bottom)
         return Window(left, top, max(min(self.right, other.right), left), max(min(self.bottom, other.bottom), top))
 
+    def grown(self, margin: int) -> "Window":
+        return Window(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def joined(self, other: "Window") -> "Window":
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        return Window(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
+
     def within(self, outer: "Window") -> tuple[slice, slice]:
         """Where this lies in an array that covers `outer`."""
         top, left = self.top - outer.top, self.left - outer.left

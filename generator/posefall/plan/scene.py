@@ -1,6 +1,7 @@
 """A scene as plain data: all that the renderer and the labels need, and nothing of Blender."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,10 @@ class Body:
     materials: tuple[Material, ...]
     model: Model | None = None
     obj_id: int | None = None
+
+    @cached_property
+    def shiny(self) -> bool:
+        return any(material.shiny for material in self.materials)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,51 @@
+# Each target sets up what it needs. PYTHON=/path/to/python3.13 overrides the search for a fitting Python.
+RECIPE ?= recipes/quickstart.yaml
+OUT ?= datasets/$(basename $(notdir $(RECIPE)))
+ARGS ?=
+VENV ?= .venv
+PYTHON_VERSIONS ?=
+
+BIN := $(VENV)/bin
+PINS := generator/constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)
+
+.PHONY: dataset test test-slow test-other-blender lint bench assets
+
+dataset: $(VENV)/.installed
+	$(BIN)/posefall generate "$(RECIPE)" --out "$(OUT)" $(ARGS)
+	$(BIN)/posefall verify "$(OUT)"
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.installed-dev test-other-blender
+	$(BIN)/pytest -m slow $(ARGS)
+
+# The quick tests again, on whichever of the two Pythons and bpy wheels $(VENV) does not have.
+test-other-blender: $(VENV)/.installed
+	$(MAKE) test VENV=.venv-other PYTHON= ARGS= \
+		PYTHON_VERSIONS=$$($(BIN)/python -c 'import sys; print("3.13" if sys.version_info[1] == 11 else "3.11")')
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.installed
+	$(BIN)/python benchmarks/pile.py $(ARGS)
+
+assets: $(VENV)/.installed
+	$(BIN)/python assets/make_models.py
+
+$(BIN)/python:
+	python="$(PYTHON)"; test -n "$$python" || python=$$(python3 generator/find_python.py $(PYTHON_VERSIONS)) \
+		&& "$$python" -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml $(PINS) | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(INSTALL) --editable ".[dev]"
+	@touch $@

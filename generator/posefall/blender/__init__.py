@@ -1,0 +1,1 @@
+"""Everything that touches bpy. It works inside a Scene that it is handed."""

@@ -1,0 +1,89 @@
+"""`Lighting` as Blender's world and lamps."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..errors import InputError
+from ..plan.scene import Environment, Lamp, Lighting, Panel
+from .nodes import add_node, multiplied
+from .versions import emptied_node_tree
+
+_LUMINANCE = (0.2126, 0.7152, 0.0722)
+
+
+def builtin_maps() -> list[Path]:
+    folder = Path(bpy.utils.system_resource("DATAFILES", path="studiolights/world"))
+    return sorted(folder.glob("*.exr"))
+
+
+def make_world(lighting: Lighting) -> list[Any]:
+    """The world, then any image made for it."""
+    world = bpy.data.worlds.new("Posefall")
+    made = [world]
+    tree = emptied_node_tree(world)
+    radiance: Any = (*[lighting.ambient] * 3, 1)
+    if environment := lighting.environment:
+        path = _map_path(environment)
+        made.append(bpy.data.images.load(str(path)))
+        direction = add_node(tree, "TexCoord").outputs["Generated"]
+        turned = add_node(tree, "Mapping", {0: direction, "Rotation": (0, 0, math.radians(environment.rotation_deg))})
+        sky = add_node(tree, "TexEnvironment", {0: turned.outputs[0]}, image=made[-1]).outputs["Color"]
+        radiance = multiplied(tree, sky, tuple(environment.strength * _balance(path)), (lighting.ambient,) * 3)
+        world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 512
+    add_node(tree, "OutputWorld", {"Surface": add_node(tree, "Background", {"Color": radiance}).outputs[0]})
+    return made
+
+
+def _map_path(environment: Environment) -> Path:
+    if isinstance(environment.source, Path):
+        return environment.source
+    maps = builtin_maps()
+    if not maps:
+        raise InputError("this Blender ships no environment maps; set lights.hdri.path, or lights.hdri to null")
+    return maps[environment.source % len(maps)]
+
+
+@lru_cache(maxsize=4096)
+def _balance(path: Path) -> np.ndarray:
+    """Factors that make a map light a white floor to 1 and halve its colour cast. Maps come at any exposure."""
+    image = bpy.data.images.load(str(path))
+    try:
+        if not all(image.size):
+            raise InputError(f"{path} cannot be read as an environment map; replace or remove it")
+        image.scale(256, 128)
+        pixels = np.empty((128, 256, image.channels), np.float32)
+        image.pixels.foreach_get(pixels.ravel())
+    finally:
+        bpy.data.images.remove(image)
+    elevations = (np.arange(64) + 0.5) / 64 * np.pi / 2
+    rows = np.nan_to_num(pixels[64:, :, :3], posinf=0).mean(axis=1)
+    on_floor = np.maximum(np.average(rows, axis=0, weights=np.sin(2 * elevations)), 1e-6)
+    factors = on_floor**-0.5
+    return factors / (factors * on_floor @ _LUMINANCE)
+
+
+def make_lamp(lamp: Lamp) -> Any:
+    light = bpy.data.lights.new("Posefall lamp", "POINT")
+    light.color = tuple(np.divide(lamp.color, max(lamp.color)))
+    light.energy = lamp.strength * max(lamp.color) * (2 * math.pi * math.hypot(*lamp.position_m)) ** 2
+    light.shadow_soft_size = lamp.radius_m
+    return _placed(light, lamp.position_m)
+
+
+def make_panel(panel: Panel) -> Any:
+    light = bpy.data.lights.new("Posefall ceiling", "AREA")
+    light.size = panel.size_m
+    light.energy = panel.radiance * math.pi * panel.size_m**2
+    return _placed(light, (0, 0, panel.height_m))
+
+
+def _placed(light: Any, position_m: tuple[float, float, float]) -> Any:
+    thing = bpy.data.objects.new(light.name, light)
+    thing.location = position_m
+    thing.visible_camera = False
+    return thing

@@ -1,0 +1,49 @@
+"""Progress and messages, on standard error."""
+
+import sys
+import time
+from typing import Self
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from ..runner.listener import Listener
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+class ConsoleListener(Listener):
+    """A bar in a terminal, and a plain line now and then in a log."""
+
+    def __init__(self) -> None:
+        columns = BarColumn(), MofNCompleteColumn(), TextColumn("frames"), TimeRemainingColumn(elapsed_when_finished=True)
+        self._bar = Progress(*columns, console=Console(stderr=True), speed_estimate_period=300)
+        self._start = self._last_line = time.monotonic()
+
+    def say(self, message: str) -> None:
+        click.echo(message, err=True)
+
+    def progress(self, frames_done: int, frames_total: int) -> None:
+        now = time.monotonic()
+        if not frames_done:
+            self._start = self._last_line = now
+        if not frames_total:
+            return
+        if sys.stderr.isatty():
+            if not self._bar.tasks:
+                self._bar.add_task("")
+                self._bar.start()
+            self._bar.update(self._bar.task_ids[0], completed=frames_done, total=frames_total)
+        elif frames_done and (frames_done == frames_total or now - self._last_line > _SECONDS_BETWEEN_LINES):
+            self._last_line = now
+            each_s = (now - self._start) / frames_done
+            left_min = each_s * (frames_total - frames_done) / 60
+            self.say(f"{frames_done}/{frames_total} frames, {each_s:.2f} s each, {left_min:.1f} min left")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.tasks:
+            self._bar.stop()

@@ -1,0 +1,137 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import InputError, RunError
+from ..version import __version__
+
+_PROBLEMS_SHOWN = 30
+_PATH = click.Path(path_type=Path)
+
+
+def main(arguments: Sequence[str] | None = None, worker_command: Sequence[str] | None = None) -> None:
+    """Always ends in SystemExit: 0 for success, 2 for the user's mistake, 1 for a failed run."""
+    try:
+        commands.main(arguments, prog_name="posefall", obj=worker_command)
+    except (InputError, RunError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def commands() -> None:
+    """Training data for object detection and 6D pose, from 3D models and a YAML recipe."""
+
+
+def _takes_recipe(command: Callable[..., Any]) -> Callable[..., Any]:
+    text = "Override a recipe key, as in camera.size=[320,240]. Repeatable."
+    command = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=text)(command)
+    return click.argument("recipe", type=_PATH)(command)
+
+
+@commands.command()
+@click.argument("template", default="quickstart")
+@click.option("--objects", type=_PATH, help="Your meshes: a file, a folder or a glob.")
+@click.option("--out", type=_PATH, default="recipe.yaml", show_default=True)
+def init(template: str, objects: Path | None, out: Path) -> None:
+    """Write a first recipe."""
+    from ..models.files import find_files
+    from ..models.reading import MESH_SUFFIXES
+    from ..recipe.templates import write_recipe
+
+    if objects is not None:
+        find_files([objects.absolute()], MESH_SUFFIXES)
+    write_recipe(template, objects, out)
+    click.echo(out)
+    click.echo(f"Next: posefall preview {out}, then posefall generate {out}", err=True)
+
+
+@commands.command()
+@_takes_recipe
+def check(recipe: Path, settings: tuple[str, ...]) -> None:
+    """Validate a recipe, list its objects, estimate time and disk."""
+    from ..plan.assets import load_assets
+    from ..recipe.loading import load_recipe
+    from ..runner.summary import estimate, object_table
+
+    loaded = load_recipe(recipe, settings)
+    click.echo(f"{object_table(load_assets(loaded).catalogue)}\n\n{estimate(loaded)}")
+
+
+@commands.command()
+@_takes_recipe
+@click.option("--out", type=_PATH, default="preview.png", show_default=True)
+@click.pass_obj
+def preview(worker_command: Sequence[str] | None, recipe: Path, settings: tuple[str, ...], out: Path) -> None:
+    """Render a contact sheet with masks, boxes and pose axes."""
+    from .. import load_recipe, preview
+    from .console import ConsoleListener
+
+    if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"--out {out}: name a .png or .jpg file")
+    with ConsoleListener() as listener:
+        sheet = preview(load_recipe(recipe, settings), listener=listener, worker_command=worker_command)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        sheet.save(out)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}; choose another --out") from error
+    click.echo(out)
+
+
+@commands.command()
+@_takes_recipe
+@click.option("--out", type=_PATH, help="[default: datasets/<the recipe's name>]")
+@click.option("--replace", is_flag=True, help="Start afresh in a folder that holds a Posefall dataset.")
+@click.option("--workers", type=click.IntRange(min=1), default=1, help="Blender processes, which share the cores.")
+@click.pass_obj
+def generate(
+    worker_command: Sequence[str] | None, recipe: Path, settings: tuple[str, ...], out: Path | None, replace: bool, workers: int
+) -> None:
+    """Make, resume or grow a dataset."""
+    from .. import generate, load_recipe
+    from .console import ConsoleListener
+
+    loaded = load_recipe(recipe, settings)
+    with ConsoleListener() as listener:
+        dataset = generate(loaded, out, replace=replace, workers=workers, listener=listener, worker_command=worker_command)
+    click.echo(dataset.root)
+
+
+@commands.command()
+@click.argument("dataset", type=_PATH)
+def verify(dataset: Path) -> None:
+    """Check that labels, files and pixels agree; exit 1 if not."""
+    from .. import verify
+    from .console import ConsoleListener
+
+    with ConsoleListener() as listener:
+        verdict = verify(dataset, listener.progress)
+    for problem in verdict.problems[:_PROBLEMS_SHOWN]:
+        click.echo(problem)
+    if count := len(verdict.problems):
+        click.echo(f"FAILED: {count} problem{'s' * (count > 1)}")
+        sys.exit(1)
+    click.echo(
+        f"OK: {verdict.frames} frames with {verdict.instances} instances. "
+        f"{verdict.frames_with_edges} pictures show enough outline to be compared with their masks, and agree."
+    )
+
+
+@commands.command()
+@click.pass_obj
+def doctor(worker_command: Sequence[str] | None) -> None:
+    """Say what works on this machine, and how to fix the rest."""
+    from ..runner.diagnosis import diagnose
+
+    failed = False
+    for finding in diagnose(worker_command):
+        click.echo(f"{finding.state:5} {finding.subject:9} {finding.detail}")
+        failed |= finding.state == "FAIL"
+    sys.exit(int(failed))

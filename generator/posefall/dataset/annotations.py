@@ -1,0 +1,76 @@
+"""BOP's per-instance entries, from labels. Both the writer and `verify` take them from here."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..geometry.symmetry import Symmetries
+from ..geometry.viewpoint import angles_deg, soft_bins, view_from_model
+from ..labels.masks import Silhouette, ViewLabels, bounding_window
+from ..labels.raster import Window
+from ..recipe.schema import ViewpointSpec
+
+_DEPTH_LEVELS = 65535
+_FINEST_DEPTH_MM = 0.1
+
+
+def pose_entries(pose: np.ndarray, direction: str) -> dict[str, list[float]]:
+    """`direction` is m2c or w2c."""
+    return {
+        f"cam_R_{direction}": pose[:3, :3].round(10).ravel().tolist(),
+        f"cam_t_{direction}": (pose[:3, 3] * 1000).round(7).tolist(),
+    }
+
+
+def pose_from_entries(entry: dict[str, Any], direction: str) -> np.ndarray:
+    pose = np.eye(4)
+    pose[:3, :3] = np.reshape(entry[f"cam_R_{direction}"], (3, 3))
+    pose[:3, 3] = np.reshape(entry[f"cam_t_{direction}"], 3) / 1000
+    return pose
+
+
+def stored_depth(labels: ViewLabels) -> tuple[np.ndarray, float]:
+    """16-bit depth and its scale in mm, doubled until every labelled object fits. Scenery beyond that becomes 0."""
+    needed_mm = float(labels.depth_m.max(where=labels.owners >= 0, initial=0)) * 1000 / (_DEPTH_LEVELS - 1)
+    scale_mm = _FINEST_DEPTH_MM * 2 ** math.ceil(math.log2(max(needed_mm / _FINEST_DEPTH_MM, 1)))
+    levels = np.rint(labels.depth_m * (1000 / scale_mm))
+    levels[levels > _DEPTH_LEVELS] = 0
+    return levels.astype(np.uint16), scale_mm
+
+
+def info_entry(silhouette: Silhouette, visible: np.ndarray, depth: np.ndarray) -> dict[str, Any]:
+    """An entry of scene_gt_info.json. `visible` and `depth` cover the silhouette's window."""
+    visible_box = bounding_window(visible, silhouette.window)
+    visible_px = int(np.count_nonzero(visible))
+    return {
+        "bbox_obj": _bop_box(silhouette.full_box if visible_box else None),
+        "bbox_visib": _bop_box(visible_box),
+        "px_count_all": silhouette.full_area_px,
+        "px_count_valid": int(np.count_nonzero((silhouette.nearness > 0) & (depth > 0))),
+        "px_count_visib": visible_px,
+        "visib_fract": visible_px / silhouette.full_area_px if visible_px else 0.0,
+    }
+
+
+def _bop_box(box: Window | None) -> list[int]:
+    """BOP measures from the first pixel's centre to the last one's, so a 3x3 blob is 2 wide."""
+    return [box.left, box.top, box.shape[1] - 1, box.shape[0] - 1] if box else [-1] * 4
+
+
+def viewpoint_entry(
+    camera_from_model: np.ndarray, box_centre_m: np.ndarray, up: str, symmetries: Symmetries, spec: ViewpointSpec
+) -> dict[str, Any]:
+    alike = symmetries.rotations if spec.symmetry else np.eye(3)[None]
+    angles = angles_deg(view_from_model(camera_from_model, box_centre_m) @ alike, up)
+    joint, inplane = soft_bins(angles, spec.bin, spec.sigma)
+    return {
+        **dict(zip(("azimuth", "elevation", "inplane"), angles[0].tolist(), strict=True)),
+        "elevation_azimuth_bins": _pairs(joint),
+        "inplane_bins": _pairs(inplane),
+    }
+
+
+def _pairs(weights: np.ndarray) -> list[tuple[int, float]]:
+    used = np.flatnonzero(weights)
+    return list(zip(used.tolist(), weights[used].round(9).tolist(), strict=True))

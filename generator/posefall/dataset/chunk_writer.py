@@ -1,0 +1,136 @@
+"""Writes one chunk as a BOP scene folder."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..geometry.camera import Camera, RigCamera
+from ..geometry.poses import invert
+from ..labels.masks import label_view
+from ..labels.raster import Window, image_window
+from ..plan.scene import Scene, View
+from ..recipe.schema import Recipe
+from .annotations import info_entry, pose_entries, stored_depth, viewpoint_entry
+from .layout import CHUNK_RECORD, WORK, CameraFiles, Chunk
+from .run_lengths import run_lengths, tight_box
+from .storage import read_json, write_json, write_picture, write_png
+
+_TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
+# BOP's own threshold, whatever the recipe's `min_visibility`.
+BOP_LEAST_VISIBLE = 0.1
+
+
+class ChunkWriter:
+    """Frames may be added from several threads and in any order. Nothing is in place until `commit`."""
+
+    def __init__(self, root: Path, chunk: Chunk, recipe: Recipe, obj_ids: list[int]) -> None:
+        self._chunk, self._recipe, self._obj_ids = chunk, recipe, obj_ids
+        self._final = root / chunk.folder
+        self._aside = root / WORK / chunk.folder.replace("/", "-")
+        self._frames: dict[str, dict[int, dict[str, Any]]] = {member.name: {} for member in recipe.camera.rig}
+        for name in self._frames:
+            for kind in ("rgb", "depth", "mask", "mask_visib"):
+                CameraFiles(self._aside, name).folder(kind).mkdir(parents=True)
+
+    def add_picture(self, scene: Scene, view_index: int, member: RigCamera, rgb: np.ndarray) -> None:
+        write_picture(self._picture_path(scene, view_index, member), rgb)
+
+    def add_labels(self, scene: Scene, view_index: int, member: RigCamera) -> None:
+        view, camera, image_id = scene.views[view_index], member.camera, self._image_id(scene, view_index)
+        files = CameraFiles(self._aside, member.name)
+        frame = self._label(files, image_id, scene, view, camera, invert(view.world_from_rig @ member.rig_from_camera))
+        frame["scene_camera"] |= {"scene": scene.number, "view": view_index}
+        frame["image"] = {
+            "id": image_id,
+            "file_name": self._picture_path(scene, view_index, member).relative_to(self._aside).as_posix(),
+            "width": camera.width,
+            "height": camera.height,
+        }
+        self._frames[member.name][image_id] = frame
+
+    def _image_id(self, scene: Scene, view_index: int) -> int:
+        return self._chunk.scenes.index(scene.number) * len(scene.views) + view_index
+
+    def _picture_path(self, scene: Scene, view_index: int, member: RigCamera) -> Path:
+        files = CameraFiles(self._aside, member.name)
+        return files.image("rgb", self._image_id(scene, view_index), f".{self._recipe.output.image}")
+
+    def _label(
+        self, files: CameraFiles, image_id: int, scene: Scene, view: View, camera: Camera, camera_from_world: np.ndarray
+    ) -> dict[str, Any]:
+        poses = camera_from_world @ view.world_from_bodies
+        labelled = [(body.obj_id, body.model) for body in scene.bodies if body.obj_id is not None and body.model]
+        meshes = [(body.mesh.vertices, body.mesh.faces, pose) for body, pose in zip(scene.bodies, poses, strict=True)]
+        labels = label_view(camera, meshes, len(labelled))
+        depth, depth_scale = stored_depth(labels)
+        write_png(files.image("depth", image_id), depth)
+        frame: dict[str, Any] = {name: [] for name in (*_TABLES, "annotations")}
+        frame["scene_camera"] = {
+            "cam_K": camera.K.ravel().tolist(),
+            "depth_scale": depth_scale,
+            **pose_entries(camera_from_world, "w2c"),
+        }
+        image = image_window(camera)
+        for index, ((obj_id, model), silhouette) in enumerate(zip(labelled, labels.silhouettes, strict=True)):
+            window, part = silhouette.window, silhouette.window.within(image)
+            whole, visible = silhouette.nearness > 0, labels.owners[part] == index
+            _write_mask(files.mask("mask", image_id, index), whole, window, image)
+            _write_mask(files.mask("mask_visib", image_id, index), visible, window, image)
+            info = info_entry(silhouette, visible, depth[part])
+            spec = self._recipe.labels.viewpoint
+            viewpoint = viewpoint_entry(poses[index], model.centre_m, model.up, model.symmetries, spec)
+            frame["scene_gt"].append({"obj_id": obj_id, **pose_entries(poses[index], "m2c")})
+            frame["scene_gt_info"].append(info)
+            frame["scene_gt_viewpoint"].append(viewpoint)
+            if info["px_count_visib"]:
+                frame["annotations"].append(
+                    {
+                        "image_id": image_id,
+                        "category_id": obj_id,
+                        "iscrowd": 0,
+                        "area": info["px_count_visib"],
+                        "bbox": tight_box(run_lengths(whole, window, *image.shape)),
+                        "segmentation": run_lengths(visible, window, *image.shape),
+                        "width": camera.width,
+                        "height": camera.height,
+                        "ignore": info["visib_fract"] < BOP_LEAST_VISIBLE,
+                    }
+                )
+        return frame
+
+    def commit(self, seconds: dict[str, float]) -> None:
+        for name, unordered in self._frames.items():
+            files, frames = CameraFiles(self._aside, name), dict(sorted(unordered.items()))
+            for table in _TABLES:
+                write_json(files.table(table), {image_id: frame[table] for image_id, frame in frames.items()})
+            annotations = [annotation for frame in frames.values() for annotation in frame["annotations"]]
+            coco = {
+                "info": {"description": "Generated by Posefall"},
+                "licenses": [],
+                "categories": [{"id": i, "name": str(i), "supercategory": "posefall"} for i in self._obj_ids],
+                "images": [frame["image"] for frame in frames.values()],
+                "annotations": [{"id": number, **entry} for number, entry in enumerate(annotations, 1)],
+            }
+            write_json(files.table("scene_gt_coco"), coco)
+        write_json(self._aside / CHUNK_RECORD, {"scenes": len(self._chunk.scenes), "seconds": seconds})
+        self._final.parent.mkdir(exist_ok=True)
+        # A short last chunk gives way when the dataset grows, but only once its successor is whole.
+        outgrown = self._aside.with_name(f"{self._aside.name}-outgrown")
+        if self._final.exists():
+            self._final.rename(outgrown)
+        self._aside.rename(self._final)
+        shutil.rmtree(outgrown, ignore_errors=True)
+
+
+def _write_mask(path: Path, mask: np.ndarray, window: Window, image: Window) -> None:
+    pixels = np.zeros(image.shape, np.uint8)
+    pixels[window.within(image)][mask] = 255
+    write_png(path, pixels)
+
+
+def chunk_record(root: Path, chunk: Chunk) -> dict[str, Any]:
+    """How many scenes the chunk on disk holds, which is 0 if it is absent, and the time that they took."""
+    path = root / chunk.folder / CHUNK_RECORD
+    return read_json(path) if path.exists() else {"scenes": 0, "seconds": {}}

@@ -1,0 +1,95 @@
+"""manifest.json: what a dataset was made from, and so whether a run may continue it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .. import bundle
+from ..errors import InputError
+from ..plan.assets import Assets
+from ..recipe.layers import BUNDLED
+from ..recipe.schema import Recipe
+from ..version import __version__
+from .layout import MANIFEST, plan_chunks
+from .storage import read_json
+
+FORMAT = "posefall"
+FORMAT_VERSION = 1
+# These may differ from run to run. Paths are left to the assets' hashes, so that files can move.
+_FREE_KEYS = ("scenes", "renderer.device", "output.formats", "output.boxes", "output.min_visibility")
+_PATH_KEYS = ("path", "textures")
+
+
+def new_manifest(recipe: Recipe, assets: Assets, root: Path, blender_version: str) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "complete": False,
+        "versions": {"posefall": __version__, "blender": blender_version},
+        "objects": {str(item.obj_id): item.model.name for item in assets.catalogue.items},
+        "cameras": [member.name for member in recipe.camera.rig],
+        "views": recipe.view_count,
+        "chunks": {chunk.folder: len(chunk.scenes) for chunk in plan_chunks(recipe)},
+        "seconds": {},
+        "assets": assets.digests(),
+        "recipe": _portable(recipe.model_dump(), root),
+    }
+
+
+def _portable(value: Any, root: Path) -> Any:
+    """As JSON has it. Datasets get shared, so paths are relative to the dataset and tell little about the machine."""
+    if isinstance(value, dict):
+        return {key: _portable(child, root) for key, child in value.items()}
+    if isinstance(value, list | tuple):
+        return [_portable(child, root) for child in value]
+    if not isinstance(value, Path):
+        return value
+    path, root = value.resolve(), root.resolve()
+    if path.is_relative_to(bundle.MODELS):
+        return BUNDLED + path.relative_to(bundle.MODELS).as_posix()
+    return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
+
+
+def is_ours(root: Path) -> bool:
+    try:
+        manifest = read_json(root / MANIFEST)
+    except InputError:
+        return False
+    return isinstance(manifest, dict) and manifest.get("format") == FORMAT
+
+
+def read_manifest(root: Path) -> dict[str, Any] | None:
+    """None if the file is another program's."""
+    manifest = read_json(root / MANIFEST)
+    if not is_ours(root):
+        return None
+    if manifest.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{root} has format version {manifest.get('format_version')}; upgrade Posefall to open it")
+    return manifest
+
+
+def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """Whatever keeps `new` from continuing `old`, in words."""
+    if new["recipe"]["scenes"] < old["recipe"]["scenes"]:
+        yield f"it has {old['recipe']['scenes']} scenes, and a dataset can only grow"
+    before, after = dict(_leaves(old["recipe"])), dict(_leaves(new["recipe"]))
+    for key in {**before, **after}:
+        if before.get(key) != after.get(key) and key not in _FREE_KEYS and key.rsplit(".")[-1] not in _PATH_KEYS:
+            yield f"{key} was {before.get(key)} and is now {after.get(key)}"
+    for name in {**old["assets"], **new["assets"]}:
+        if old["assets"].get(name) != new["assets"].get(name):
+            yield f"the files of {name} have changed"
+    if old["versions"]["posefall"] != __version__:
+        yield f"it was made by Posefall {old['versions']['posefall']} and this is {__version__}"
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for name, child in value.items():
+            yield from _leaves(child, f"{key}.{name}" if key else name)
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for index, child in enumerate(value):
+            yield from _leaves(child, f"{key}[{index}]")
+    else:
+        yield key, value

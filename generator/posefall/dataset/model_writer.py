@@ -1,0 +1,116 @@
+"""The dataset's `models` and `models_eval` folders."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..geometry.color import LINEAR_FROM_BYTE, srgb_from_linear, to_bytes
+from ..geometry.poses import transform
+from ..models.bop_models import INFO_NAME, bop_id, model_file_name, symmetry_entries
+from ..models.catalogue import Item
+from ..models.mesh import Mesh, unique_rows
+from ..models.model import METRES_PER_UNIT, diameter
+from ..models.reading import open_mesh_file
+from ..models.resampling import even_mesh
+from .storage import write_json, write_png
+
+_EVAL_SPACING = 1 / 64  # of the model's diagonal
+_PLY_TYPES = {"f": "float", "u": "uchar"}
+
+
+def write_models(root: Path, items: tuple[Item, ...]) -> None:
+    """models_info.json is written last, so a folder that has it is whole and is left alone."""
+    writers = {"models": _write_model, "models_eval": _write_eval_model}
+    missing = [name for name in writers if not (root / name / INFO_NAME).exists()]
+    info = {item.obj_id: model_info(item) for item in items} if missing else {}
+    for name in missing:
+        (root / name).mkdir(exist_ok=True)
+        for item in items:
+            writers[name](root / name / model_file_name(item.obj_id), item)
+        write_json(root / name / INFO_NAME, info, indent=1)
+
+
+def model_info(item: Item) -> dict[str, Any]:
+    model = item.model
+    return {
+        "name": model.name,
+        "diameter": round(diameter(model.mesh.vertices) * 1000, 5),
+        **{f"min_{axis}": round(low * 1000, 5) for axis, low in zip("xyz", model.bounds_m[0].tolist(), strict=True)},
+        **{f"size_{axis}": round(size * 1000, 5) for axis, size in zip("xyz", model.size_m.tolist(), strict=True)},
+        **symmetry_entries(model.symmetries),
+        "up": model.up,
+        "file_unit": item.unit,
+        "model_from_file": (np.diag([1000, 1000, 1000, 1]) @ model.model_from_file + 0.0).ravel().tolist(),
+    }
+
+
+def _write_model(path: Path, item: Item) -> None:
+    mesh = item.model.mesh
+    columns = {"x y z": (mesh.vertices[mesh.faces] * 1000).astype("<f4"), "nx ny nz": mesh.normals}
+    # BOP's PLY holds one texture. Anything richer is stored as vertex colours.
+    first, *others = mesh.materials
+    texture = None
+    if first.color_map is not None and not others and not first.vertex_colors:
+        texture = path.with_suffix(".png")
+        tint = np.array(first.color or (1, 1, 1), np.float32)
+        write_png(texture, first.color_map if (tint == 1).all() else _srgb(LINEAR_FROM_BYTE[first.color_map] * tint))
+        columns["texture_u texture_v"] = mesh.uvs
+    elif any(look.color or look.vertex_colors or look.color_map is not None for look in mesh.materials):
+        columns["red green blue"] = _corner_colors(mesh)
+    corners = {names: values.reshape(3 * len(mesh.faces), -1) for names, values in columns.items()}
+    kept, faces = unique_rows(np.hstack(list(corners.values())))
+    _write_ply(path, {names: values[kept] for names, values in corners.items()}, faces.reshape(-1, 3), texture)
+
+
+def _srgb(linear: np.ndarray) -> np.ndarray:
+    return to_bytes(srgb_from_linear(linear))
+
+
+def _corner_colors(mesh: Mesh) -> np.ndarray:
+    linear = LINEAR_FROM_BYTE[mesh.colors]
+    for index, material in enumerate(mesh.materials):
+        faces = mesh.material_faces(index)
+        linear[faces] *= material.color or (1, 1, 1)
+        if material.color_map is not None:
+            height, width, _ = material.color_map.shape
+            columns, rows = (mesh.uvs[faces] % 1 * (width, height)).astype(int).transpose(2, 0, 1)
+            linear[faces] *= LINEAR_FROM_BYTE[material.color_map[height - 1 - rows, columns % width]]
+    return _srgb(linear)
+
+
+def _write_eval_model(path: Path, item: Item) -> None:
+    """Metrics average over vertices, so these are spread evenly."""
+    model = item.model
+    published = item.path.parent.with_name("models_eval") / item.path.name
+    if bop_id(item.path) is None or not published.is_file():
+        vertices, faces, _ = even_mesh(model.mesh, model.diagonal_m * _EVAL_SPACING)
+        if not len(faces):  # a wire thinner than the spacing
+            vertices, faces = model.mesh.vertices, model.mesh.faces
+    elif np.array_equal(model.model_from_file, np.diag([METRES_PER_UNIT["mm"]] * 3 + [1])):
+        shutil.copyfile(published, path)
+        return
+    else:
+        source = open_mesh_file(published).mesh
+        vertices, faces = transform(model.model_from_file, source.vertices), source.faces
+    _write_ply(path, {"x y z": (vertices * 1000).astype("<f4")}, faces, None)
+
+
+def _write_ply(path: Path, columns: dict[str, np.ndarray], faces: np.ndarray, texture: Path | None) -> None:
+    """In the narrow dialect that bop_toolkit reads, which trimesh's writer does not keep to."""
+    fields = {name: column for names, values in columns.items() for name, column in zip(names.split(), values.T, strict=True)}
+    vertex_table = np.rec.fromarrays(list(fields.values()))
+    face_table = np.empty(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
+    face_table["count"], face_table["corners"] = 3, faces
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        *([f"comment TextureFile {texture.name}"] if texture else []),
+        f"element vertex {len(vertex_table)}",
+        *(f"property {_PLY_TYPES[column.dtype.kind]} {name}" for name, column in fields.items()),
+        f"element face {len(faces)}",
+        "property list uchar int vertex_indices",
+        "end_header\n",
+    ]
+    path.write_bytes("\n".join(header).encode() + vertex_table.tobytes() + face_table.tobytes())

@@ -1,0 +1,27 @@
+"""COCO's run-length masks."""
+
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from ..labels.raster import Window
+
+
+def run_lengths(mask: np.ndarray, window: Window, height: int, width: int) -> dict[str, Any]:
+    """The list form, for a mask that covers `window` of the image. It costs by the window's size, not the image's."""
+    columns, rows = np.nonzero(np.diff(mask.T, axis=1, prepend=False, append=False))
+    changes, repeats = np.unique((columns + window.left) * height + rows + window.top, return_counts=True)
+    # A run that ends at a column's foot and one that starts at the next one's head are the same run.
+    changes = changes[(repeats == 1) & (changes < height * width)]
+    return {"size": [height, width], "counts": np.diff(changes, prepend=0, append=height * width).tolist()}
+
+
+def compressed(runs: dict[str, Any]) -> dict[str, Any]:
+    """The string form, given the list form."""
+    return {"size": runs["size"], "counts": coco_mask.frPyObjects(runs, *runs["size"])["counts"].decode()}
+
+
+def tight_box(runs: dict[str, Any]) -> list[int]:
+    """COCO's left, top, width and height, given the list form."""
+    return [int(value) for value in coco_mask.toBbox(compressed(runs))]

@@ -1,0 +1,1 @@
+"""Do a dataset's labels, files and pixels agree?"""

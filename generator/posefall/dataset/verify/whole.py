@@ -1,0 +1,159 @@
+"""Checks a whole dataset: that all of it is there, every frame, and the files that span frames."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...geometry.poses import invert
+from ...models.bop_models import INFO_NAME
+from ...models.model import diameter
+from ...recipe.schema import Output, ViewpointSpec
+from ..coco import coco_categories, coco_frames
+from ..finishing import bop_targets
+from ..layout import MANIFEST, CameraFiles
+from ..manifest import is_ours
+from ..reader import Dataset, Frame, StoredModel, open_dataset, read_frames
+from ..storage import read_json, read_pixels
+from .frames import FrameCheck
+
+
+@dataclass
+class Verdict:
+    frames: int = 0
+    instances: int = 0
+    frames_with_edges: int = 0  # those that show enough outline for their edges to be judged
+    problems: list[str] = field(default_factory=list)
+
+
+def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done, total: None) -> Verdict:
+    """A sound dataset gives a verdict without problems."""
+    root = Path(path)
+    if not is_ours(root):
+        if (root / "dataset_info.md").exists() or (root / MANIFEST).exists():
+            return Verdict(problems=[f"{root / MANIFEST} is missing or damaged"])
+        raise InputError(f"{root} is not a Posefall dataset, since it has no {MANIFEST}; name the folder that holds one")
+    try:
+        dataset = open_dataset(root)
+    except InputError as error:
+        return Verdict(problems=[str(error)])
+    manifest = dataset.manifest or {}
+    verdict = Verdict()
+    if not manifest["complete"]:
+        verdict.problems.append(f"{root} is unfinished; run `generate` again to complete it")
+    for model in dataset.models.values():
+        verdict.problems += _guarded(model.path, _model_problems(model))
+    total = sum(manifest["chunks"].values()) * manifest["views"] * len(dataset.cameras)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for folder, scenes in manifest["chunks"].items():
+            checks = _chunk_problems(dataset, root / folder, scenes * manifest["views"], verdict, pool)
+            verdict.problems += _guarded(root / folder, checks)
+            on_frame(verdict.frames, total)
+    if not verdict.problems:
+        verdict.problems += _guarded(root, _summary_problems(dataset, manifest["recipe"]))
+    verdict.problems = list(dict.fromkeys(verdict.problems))
+    return verdict
+
+
+def _guarded(place: Path, problems: Iterable[str]) -> list[str]:
+    """A file that cannot be read is one more finding, not the end of the search."""
+    found: list[str] = []
+    try:
+        found.extend(problems)
+    except InputError as error:
+        found.append(str(error))
+    except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
+        found.append(f"{place}: malformed labels ({error!r})")
+    return found
+
+
+def _model_problems(model: StoredModel) -> Iterator[str]:
+    vertices, _ = model.geometry
+    bounds_m = np.array([vertices.min(axis=0), vertices.max(axis=0)])
+    if not np.allclose(bounds_m, model.bounds_m, atol=1e-6) or abs(diameter(vertices) - model.info["diameter"] / 1000) > 1e-6:
+        yield f"{model.path}: its size is not the one in {INFO_NAME}; both must be in mm"
+    with model.path.open("rb") as file:
+        if b"TextureFile" in file.read(100):
+            read_pixels(model.path.with_suffix(".png"))
+    evaluation = model.path.parent.with_name("models_eval")
+    even, _ = StoredModel(model.obj_id, evaluation / model.path.name, model.info).geometry
+    if np.abs(np.array([even.min(axis=0), even.max(axis=0)]) - bounds_m).max() > 0.05 * model.info["diameter"] / 1000:
+        yield f"{evaluation / model.path.name} is not the size of {model.path}"
+
+
+def _chunk_problems(dataset: Dataset, chunk: Path, views: int, verdict: Verdict, pool: ThreadPoolExecutor) -> Iterator[str]:
+    recipe = (dataset.manifest or {})["recipe"]
+    spec = ViewpointSpec(**recipe["labels"]["viewpoint"])
+    rig = []
+    for camera in dataset.cameras:
+        files = CameraFiles(chunk, camera)
+        for table in ("scene_gt", "scene_gt_info", "scene_gt_viewpoint", "scene_camera"):
+            if list(read_json(files.table(table))) != [str(image_id) for image_id in range(views)]:
+                raise InputError(f"{files.table(table)} does not list images 0 to {views - 1}")
+        frames = read_frames("", files)
+        rig.append(frames)
+        coco = read_json(files.table("scene_gt_coco"))
+        if [image["file_name"] for image in coco["images"]] != [f.rgb_path.relative_to(chunk).as_posix() for f in frames]:
+            yield f"{files.table('scene_gt_coco')} does not list the chunk's pictures"
+        if len(list(files.folder("mask").glob("*.png"))) > sum(len(frame.instances) for frame in frames):
+            yield f"{files.folder('mask')} holds masks of instances that have no pose"
+        annotations = defaultdict(list)
+        for annotation in coco["annotations"]:
+            annotations[annotation["image_id"]].append(annotation)
+        checks = [FrameCheck(frame, dataset.models, spec) for frame in frames]
+        jobs = [
+            pool.submit(_guarded, frame.rgb_path, _named(frame, check.problems(annotations[frame.image_id])))
+            for frame, check in zip(frames, checks, strict=True)
+        ]
+        for frame, check, job in zip(frames, checks, jobs, strict=True):
+            yield from job.result()
+            verdict.frames += 1
+            verdict.instances += len(frame.instances)
+            verdict.frames_with_edges += check.edge_ratio is not None
+    yield from _world_problems(rig, recipe, (dataset.manifest or {})["views"])
+
+
+def _named(frame: Frame, problems: Iterable[str]) -> Iterator[str]:
+    return (f"{frame.rgb_path}: {problem}" for problem in problems)
+
+
+def _world_problems(rig: list[list[Frame]], recipe: dict[str, Any], views: int) -> Iterator[str]:
+    """Every camera must see the objects in the same place in the world: in one view, and in a still scene in all."""
+
+    def world_from_models(frame: Frame) -> np.ndarray:
+        if frame.camera_from_world is None:
+            raise InputError(f"{frame.files.table('scene_camera')} lacks cam_R_w2c")
+        return np.array([invert(frame.camera_from_world) @ one.camera_from_model for one in frame.instances])
+
+    still = recipe["layout"]["capture"]["falling"] is None
+    for frames in rig:
+        for index, frame in enumerate(frames):
+            first = rig[0][index - index % views if still else index]
+            own, other = world_from_models(frame), world_from_models(first)
+            if own.shape != other.shape or not np.allclose(own, other, atol=1e-6):
+                yield f"{frame.rgb_path}: its objects are not where {first.rgb_path} has them in the world"
+
+
+def _summary_problems(dataset: Dataset, recipe: dict[str, Any]) -> Iterator[str]:
+    root, output = dataset.root, Output(**recipe["output"])
+    for path in (root / "dataset_info.md", root / "models_eval" / INFO_NAME):
+        if not path.is_file():
+            yield f"{path} is missing"
+    nominal = read_json(root / "camera.json")
+    if any(nominal[key] != value for key, value in vars(next(dataset.frames()).camera).items()):
+        yield f"{root / 'camera.json'} is not the frames' camera"
+    if "test" in dataset.splits and read_json(root / "test_targets_bop19.json") != bop_targets(dataset):
+        yield f"{root / 'test_targets_bop19.json'} does not list the test split's visible objects"
+    for split in dataset.splits if "coco" in output.formats else []:
+        path = root / "coco" / f"{split}.json"
+        stored, derived = read_json(path), list(coco_frames(dataset, split, output))
+        if stored["categories"] != coco_categories(dataset) or stored["images"] != [image for image, _ in derived]:
+            yield f"{path} does not list the dataset's objects and pictures"
+        if stored["annotations"] != [entry for _, entries in derived for entry in entries]:
+            yield f"{path} does not say what the masks say"

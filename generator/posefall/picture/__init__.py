@@ -1,0 +1,1 @@
+"""From the light that Blender traced to a finished picture."""

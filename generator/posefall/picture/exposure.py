@@ -1,0 +1,46 @@
+"""What Blender hands over for one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.camera import Camera
+from ..labels.raster import Window
+from .quality import Quality
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """Noisy light at the centres of a camera's pixels, apart from the colour of the surfaces there.
+
+    radiance = surface colour x `diffuse` x `diffuse_share` + `rest`.
+    """
+
+    camera: Camera
+    world_from_camera: np.ndarray
+    quality: Quality
+    depth_m: np.ndarray  # float32, 0 for the sky
+    normal: np.ndarray  # x3 int8, in the world's frame
+    diffuse: np.ndarray  # x3 float32; the same from wherever the point is seen
+    diffuse_share: np.ndarray  # float16; what the sheen leaves
+    rest: np.ndarray  # x3 float16; sheen, and all of the sky, metal and glass
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Part of a picture, plainly rendered, with premultiplied alpha. It is denoised if it has guides."""
+
+    window: Window
+    rgba: np.ndarray
+    guides: tuple[np.ndarray, np.ndarray] | None  # albedo and normal
+    samples: int
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """Either one patch that is the whole picture, or light, with or without patches for the shiny bodies."""
+
+    light: Light | None
+    others_light: list[Light]  # of the same scene, from elsewhere
+    patches: list[Patch]
+    shiny_in_patches: bool

@@ -1,0 +1,48 @@
+"""What each `quality` spends. docs/speed.md has what each achieves."""
+
+from dataclasses import dataclass
+
+from ..geometry.camera import Camera
+
+# A picture's surfaces are sampled this many times along each side of a pixel.
+SAMPLES_PER_SIDE = 3
+# With this many pictures of one still scene, what they share makes up for fewer samples in each.
+_WELL_SHARED = 16
+_MOST_SHARING = 32
+# Their light is held in memory together, at 27 bytes a point.
+_MOST_SHARED_POINTS = 13_000_000
+
+
+@dataclass(frozen=True)
+class Quality:
+    pitch: int  # light is traced at every so many surface samples
+    lone_samples: int
+    shared_samples: int
+    shiny_samples: int
+    eevee_samples: int
+    denoiser: str
+    half_size_sheen: bool
+
+    def light_camera(self, camera: Camera) -> Camera:
+        """Its pixel centres are the surface samples `pitch // 2`, `pitch // 2 + pitch` and so on."""
+        fine, pitch, first = surface_camera(camera), self.pitch, self.pitch // 2
+        width, height = (len(range(first, side, pitch)) for side in (fine.width, fine.height))
+        return Camera(width, height, fine.fx / pitch, fine.fy / pitch, (fine.cx - first) / pitch, (fine.cy - first) / pitch)
+
+    def most_sharing(self, camera: Camera) -> int:
+        light = self.light_camera(camera)
+        return min(max(_MOST_SHARED_POINTS // (light.width * light.height), 1), _MOST_SHARING)
+
+    def light_samples(self, sharing: int) -> int:
+        return self.shared_samples if sharing >= _WELL_SHARED else self.lone_samples
+
+
+def surface_camera(camera: Camera) -> Camera:
+    return camera.resized(camera.width * SAMPLES_PER_SIDE, camera.height * SAMPLES_PER_SIDE)
+
+
+QUALITIES = {
+    "draft": Quality(6, 2, 1, shiny_samples=8, eevee_samples=1, denoiser="fast", half_size_sheen=True),
+    "standard": Quality(3, 2, 1, shiny_samples=32, eevee_samples=2, denoiser="fast", half_size_sheen=True),
+    "reference": Quality(3, 10, 6, shiny_samples=128, eevee_samples=16, denoiser="balanced", half_size_sheen=False),
+}

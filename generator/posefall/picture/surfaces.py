@@ -1,0 +1,183 @@
+"""What lies under each of a pixel's nine samples: which body, its colour and its normal.
+
+This is the detail of a picture, its edges and textures, and it costs a small part of what tracing light does.
+"""
+
+import math
+import weakref
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ..compiled import inlined, kernel
+from ..geometry.camera import Camera
+from ..geometry.color import LINEAR_FROM_BYTE
+from ..labels.raster import covered_window, draw, edge_plane, image_window, lens_of, projected
+from ..plan.scene import Body
+from .quality import surface_camera
+
+SKY = -1
+ALBEDO_ONE, NORMAL_ONE = 65535, 127
+
+_NO_MAP = (np.empty((0, 3), np.uint8), np.empty((0, 3), np.int64))
+# By the texture's id, for as long as the texture lives.
+_pyramids: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+
+class Geometry(NamedTuple):
+    bodies: np.ndarray  # int16: an index into the scene's bodies, or SKY
+    nearness: np.ndarray  # float32: 1 / z
+    normal: np.ndarray  # x3 int8, in the camera's frame, on the side that it sees
+
+    def every(self, pitch: int, first: int) -> "Geometry":
+        return Geometry(*(array[first::pitch, first::pitch].copy() for array in self))
+
+
+def sample_surfaces(camera: Camera, bodies: Sequence[Body], camera_from_bodies: np.ndarray) -> tuple[Geometry, np.ndarray]:
+    """Also returns the linear albedo, as x3 uint16."""
+    fine = surface_camera(camera)
+    image = image_window(fine)
+    faces = np.full(image.shape, SKY, np.int32)
+    found = Geometry(np.full(image.shape, SKY, np.int16), np.zeros(image.shape, np.float32), np.zeros((*image.shape, 3), np.int8))
+    albedo = np.zeros((*image.shape, 3), np.uint16)
+    drawn, first_face = [], 0
+    for number, (body, pose) in enumerate(zip(bodies, camera_from_bodies, strict=True)):
+        points = projected(fine, body.mesh.vertices, pose)
+        window = covered_window(points, image)
+        if min(window.shape):
+            draw(fine, points, body.mesh.faces, image, found.nearness, faces, first_face)
+            drawn.append((number, points, window, first_face))
+            first_face += len(body.mesh.faces)
+    for number, points, window, first_face in drawn:
+        mesh, rotation = bodies[number].mesh, camera_from_bodies[number, :3, :3].copy()
+        for index, material in enumerate(bodies[number].materials):
+            own = mesh.material_faces(index)
+            _shade(
+                (points, mesh.faces[own], mesh.normals[own], mesh.uvs[own], mesh.colors[own]),
+                (np.array(material.color, np.float32), material.vertex_colors, LINEAR_FROM_BYTE),
+                _pyramid(material.color_map),
+                _pyramid(material.normal_map),
+                (lens_of(fine), rotation, tuple(window)),
+                (faces, first_face + own.start, number),
+                (found.bodies, albedo, found.normal),
+            )
+    return found, albedo
+
+
+def _pyramid(pixels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """All halvings of a texture in one array, bottom row first, and each one's start, width and height."""
+    if pixels is None:
+        return _NO_MAP
+    if id(pixels) not in _pyramids:
+        levels = [Image.fromarray(pixels[::-1])]
+        while min(levels[-1].size) > 1:
+            levels.append(levels[-1].resize([side // 2 for side in levels[-1].size], Image.Resampling.BOX))
+        starts = np.cumsum([0] + [level.width * level.height for level in levels])
+        table = np.array([(start, *level.size) for start, level in zip(starts, levels, strict=False)], np.int64)
+        _pyramids[id(pixels)] = np.concatenate([np.asarray(level).reshape(-1, 3) for level in levels]), table
+        weakref.finalize(pixels, _pyramids.pop, id(pixels), None)
+    return _pyramids[id(pixels)]
+
+
+@inlined
+def _lookup(texels: np.ndarray, table: np.ndarray, u: float, v: float, uv_step: float) -> tuple[float, float, float]:
+    """Bilinear and repeating, from the level whose texels are about as far apart as the samples."""
+    level = 0
+    while level < len(table) - 1 and uv_step * table[level, 1] > 2:
+        level += 1
+    start, width, height = table[level, 0], table[level, 1], table[level, 2]
+    x, y = (u - math.floor(u)) * width + 0.5, (v - math.floor(v)) * height + 0.5
+    right, upper = int(x), int(y)
+    x, y = x - right, y - upper
+    left, lower = right - 1 if right else width - 1, upper - 1 if upper else height - 1
+    right, upper = right if right < width else 0, upper if upper < height else 0
+    a, b, c, d = start + lower * width + left, start + lower * width + right, start + upper * width + left, start + upper * width + right
+    wa, wb, wc, wd = (1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y
+    return (
+        wa * texels[a, 0] + wb * texels[b, 0] + wc * texels[c, 0] + wd * texels[d, 0],
+        wa * texels[a, 1] + wb * texels[b, 1] + wc * texels[c, 1] + wd * texels[d, 1],
+        wa * texels[a, 2] + wb * texels[b, 2] + wc * texels[c, 2] + wd * texels[d, 2],
+    )
+
+
+@kernel
+def _shade(mesh: tuple, look: tuple, color_map: tuple, normal_map: tuple, view: tuple, source: tuple, out: tuple) -> None:
+    """Fill in the samples that show one material of one body."""
+    points, faces, normals, uvs, colors = mesh
+    tint, vertex_colors, linear = look
+    color_texels, color_table = color_map
+    normal_texels, normal_table = normal_map
+    (fx, fy, cx, cy), rotation, (left, top, right, bottom) = view
+    face_ids, first_face, body = source
+    bodies, albedo, normal = out
+    # Of the current face: the planes that weigh its corners, and those corners' normals and colours.
+    planes, corner_normals, corner_colors = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
+    tangent, bitangent = np.empty(3), np.empty(3)
+    current, uv_per_unit = -1, 0.0
+    for row in range(top, bottom):
+        y = (row - cy) / fy
+        for column in range(left, right):
+            face = face_ids[row, column] - first_face
+            if not 0 <= face < len(faces):
+                continue
+            if face != current:
+                current = face
+                a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+                planes[0, 0], planes[0, 1], planes[0, 2] = edge_plane(points, b, c)
+                planes[1, 0], planes[1, 1], planes[1, 2] = edge_plane(points, c, a)
+                planes[2, 0], planes[2, 1], planes[2, 2] = edge_plane(points, a, b)
+                volume = planes[0, 0] * points[a, 0] + planes[0, 1] * points[a, 1] + planes[0, 2] * points[a, 2]
+                facing = -NORMAL_ONE if volume > 0 else NORMAL_ONE
+                for corner in range(3):
+                    nx, ny, nz = normals[face, corner, 0], normals[face, corner, 1], normals[face, corner, 2]
+                    for k in range(3):
+                        corner_normals[corner, k] = facing * (rotation[k, 0] * nx + rotation[k, 1] * ny + rotation[k, 2] * nz)
+                        corner_colors[corner, k] = tint[k] * (linear[colors[face, corner, k]] if vertex_colors else 1)
+                du1, dv1 = uvs[face, 1, 0] - uvs[face, 0, 0], uvs[face, 1, 1] - uvs[face, 0, 1]
+                du2, dv2 = uvs[face, 2, 0] - uvs[face, 0, 0], uvs[face, 2, 1] - uvs[face, 0, 1]
+                uv_area = du1 * dv2 - du2 * dv1
+                uv_per_unit = abs(uv_area * volume * volume / (fx * fy))
+                if len(normal_table):
+                    for k in range(3):
+                        one, two = points[b, k] - points[a, k], points[c, k] - points[a, k]
+                        tangent[k], bitangent[k] = one * dv2 - two * dv1, two * du1 - one * du2
+                    for axis in (tangent, bitangent):
+                        scale = math.copysign(NORMAL_ONE, uv_area) / (math.sqrt(axis[0] ** 2 + axis[1] ** 2 + axis[2] ** 2) + 1e-30)
+                        for k in range(3):
+                            axis[k] *= scale
+            x = (column - cx) / fx
+            wa = planes[0, 0] * x + planes[0, 1] * y + planes[0, 2]
+            wb = planes[1, 0] * x + planes[1, 1] * y + planes[1, 2]
+            wc = planes[2, 0] * x + planes[2, 1] * y + planes[2, 2]
+            scale = 1 / (wa + wb + wc)
+            wa, wb, wc = wa * scale, wb * scale, wc * scale
+            if not abs(wa) + abs(wb) + abs(wc) < 2:  # a face seen exactly edge-on
+                wa, wb, wc, scale = 1.0, 0.0, 0.0, 0.0
+            red = wa * corner_colors[0, 0] + wb * corner_colors[1, 0] + wc * corner_colors[2, 0]
+            green = wa * corner_colors[0, 1] + wb * corner_colors[1, 1] + wc * corner_colors[2, 1]
+            blue = wa * corner_colors[0, 2] + wb * corner_colors[1, 2] + wc * corner_colors[2, 2]
+            nx = wa * corner_normals[0, 0] + wb * corner_normals[1, 0] + wc * corner_normals[2, 0]
+            ny = wa * corner_normals[0, 1] + wb * corner_normals[1, 1] + wc * corner_normals[2, 1]
+            nz = wa * corner_normals[0, 2] + wb * corner_normals[1, 2] + wc * corner_normals[2, 2]
+            u = wa * uvs[face, 0, 0] + wb * uvs[face, 1, 0] + wc * uvs[face, 2, 0]
+            v = wa * uvs[face, 0, 1] + wb * uvs[face, 1, 1] + wc * uvs[face, 2, 1]
+            # The side of the square in the texture that has the area of one sample.
+            uv_step = math.sqrt(uv_per_unit * abs(scale * scale * scale))
+            if len(color_table):
+                r, g, b_ = _lookup(color_texels, color_table, u, v, uv_step)
+                red, green, blue = red * linear[int(r + 0.5)], green * linear[int(g + 0.5)], blue * linear[int(b_ + 0.5)]
+            if len(normal_table):
+                r, g, b_ = _lookup(normal_texels, normal_table, u, v, uv_step)
+                r, g, b_ = r / 127.5 - 1, g / 127.5 - 1, b_ / 127.5 - 1
+                nx = nx * b_ + tangent[0] * r + bitangent[0] * g
+                ny = ny * b_ + tangent[1] * r + bitangent[1] * g
+                nz = nz * b_ + tangent[2] * r + bitangent[2] * g
+                scale = NORMAL_ONE / math.sqrt(nx * nx + ny * ny + nz * nz + 1e-9)
+                nx, ny, nz = nx * scale, ny * scale, nz * scale
+            bodies[row, column] = body
+            albedo[row, column, 0] = min(max(red, 0), 1) * ALBEDO_ONE
+            albedo[row, column, 1] = min(max(green, 0), 1) * ALBEDO_ONE
+            albedo[row, column, 2] = min(max(blue, 0), 1) * ALBEDO_ONE
+            normal[row, column, 0], normal[row, column, 1], normal[row, column, 2] = nx, ny, nz

@@ -1,0 +1,1 @@
+"""Runs jobs in worker processes, so that the caller never imports Blender."""

@@ -1,0 +1,105 @@
+"""A worker, as its parent sees it."""
+
+import importlib.util
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from ..errors import RunError
+from .protocol import FRAME_DONE, GREETING, SCRATCH_VARIABLE, Request, send
+
+_LOG_LINES_SHOWN = 6
+
+
+class WorkerDied(RunError):
+    def __init__(self, code: int, last_words: str) -> None:
+        super().__init__(f"Blender stopped with code {code}. Its last words:\n{last_words}")
+        self.last_words = last_words
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def wheel_command() -> list[str]:
+    """Starts a worker on the bpy wheel of this Python."""
+    if importlib.util.find_spec("bpy") is None:
+        raise RunError(
+            f"rendering needs the bpy package, which Python {sys.version_info.major}.{sys.version_info.minor} "
+            "here lacks. Install Posefall under Python 3.11 or 3.13, the two for which Blender publishes it."
+        )
+    # -P keeps the working directory, which may hold anything, off the import path.
+    return [sys.executable, "-P", "-m", f"{__package__}.worker"]
+
+
+class Worker:
+    """Starts at once, so that Blender loads while the parent does something else."""
+
+    def __init__(self, command: Sequence[str] | None = None) -> None:
+        command = command or wheel_command()
+        self._scratch = Path(tempfile.mkdtemp(prefix="posefall-"))
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._greeted = False
+        environment = {
+            SCRATCH_VARIABLE: str(self._scratch),
+            "TMPDIR": str(self._scratch),
+            # The user's extensions would bring their own versions of our packages.
+            "BLENDER_USER_RESOURCES": str(self._scratch),
+            # Frames finish in threads already; BLAS's own would only spin beside Cycles.
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | environment,
+            start_new_session=True,
+        )
+
+    def call(self, method: str, *arguments: Any, on_frame: Callable[[], None] = lambda: None) -> Any:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests
+        assert replies
+        # A worker that cannot start may have said why before it closed the pipe.
+        with suppress(BrokenPipeError):
+            send(requests, Request(method, arguments))
+        if not self._greeted:
+            self._greeted = GREETING in iter(replies.readline, b"")
+        try:
+            while (reply := pickle.load(replies)) == FRAME_DONE:
+                on_frame()
+        except (EOFError, pickle.UnpicklingError):
+            code = self._process.wait()
+            lines = [line for line in self.log().splitlines() if line.strip()]
+            raise WorkerDied(code, "\n".join(f"  {line}" for line in lines[-_LOG_LINES_SHOWN:])) from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def log(self) -> str:
+        """All that Blender has printed. Stop the worker first."""
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        for file in (self._process.stdin, self._process.stdout, self._log):
+            with suppress(BrokenPipeError):
+                if file:
+                    file.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)

@@ -1,0 +1,27 @@
+"""Gets a worker's engine going, or says why it cannot run."""
+
+from ..errors import InputError, RunError
+from ..recipe.schema import Recipe, Renderer
+from .process import Worker, WorkerDied
+
+
+def start_engine(worker: Worker, renderer: Renderer, threads: int) -> str:
+    """Returns what will render, in words."""
+    version = worker.call("version")
+    try:
+        return f"Blender {version}, {worker.call('start', renderer, threads)}"
+    except WorkerDied as error:
+        if renderer.engine != "eevee":
+            raise
+        raise RunError(
+            "EEVEE cannot start, because it finds no working OpenGL. Install a graphics driver (without a GPU, on "
+            "Debian or Ubuntu: apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri), or set renderer.engine to cycles. "
+            f"Blender said:\n{error.last_words}"
+        ) from None
+
+
+def start_for(recipe: Recipe, worker: Worker, threads: int) -> str:
+    try:
+        return start_engine(worker, recipe.renderer, threads)
+    except InputError as error:
+        raise recipe.mistake(("renderer", "device"), str(error)) from None

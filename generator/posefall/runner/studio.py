@@ -1,0 +1,96 @@
+"""What a worker can do. While Blender traces one batch of frames, threads label it and develop the batch before."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..blender.engines import blender_program, blender_version, find_gpus
+from ..blender.lights import builtin_maps
+from ..blender.physics import BulletPhysics
+from ..blender.tracer import Shot, Tracer
+from ..dataset.chunk_writer import ChunkWriter
+from ..dataset.layout import Chunk
+from ..picture.develop import develop
+from ..picture.exposure import Exposure
+from ..plan.assets import Assets
+from ..plan.compose import compose_scene
+from ..plan.scene import Scene
+from ..recipe.schema import Recipe, Renderer
+from .protocol import Survey
+
+_MOST_DEVELOPERS = 8
+
+
+class Stopwatch:
+    """Seconds per stage. Stages overlap, so they add up to more than the run took."""
+
+    def __init__(self) -> None:
+        self.seconds: Counter[str] = Counter()
+        self._adding = threading.Lock()
+
+    @contextmanager
+    def stage(self, name: str, clock: Callable[[], float] = time.perf_counter) -> Iterator[None]:
+        start = clock()
+        yield
+        with self._adding:
+            self.seconds.update({name: clock() - start})
+
+
+class Studio:
+    def __init__(self, scratch: Path, on_frame: Callable[[], None]) -> None:
+        self._scratch, self._on_frame = scratch, on_frame
+
+    def version(self) -> str:
+        return blender_version()
+
+    def survey(self) -> Survey:
+        return Survey(blender_program(), find_gpus()[1], len(builtin_maps()))
+
+    def start(self, renderer: Renderer, threads: int) -> str:
+        """Returns the engine and device in words. If EEVEE cannot run, this is where the process aborts."""
+        self._tracer, self._threads = Tracer(renderer, self._scratch, threads), threads
+        return self._tracer.description
+
+    def take(self, recipe: Recipe, assets: Assets) -> None:
+        self._recipe, self._assets = recipe, assets
+
+    def make_chunk(self, root: Path, chunk: Chunk, views: Sequence[int] | None = None) -> None:
+        """`views` picks some of each scene's views, for a preview."""
+        recipe, watch = self._recipe, Stopwatch()
+        writer = ChunkWriter(root, chunk, recipe, [item.obj_id for item in self._assets.catalogue.items])
+        shots = [(index, member) for index in views or range(recipe.view_count) for member in recipe.camera.rig]
+
+        def label(scene: Scene, batch: Sequence[Shot]) -> None:
+            with watch.stage("labels_and_files", time.thread_time):
+                for shot in batch:
+                    writer.add_labels(scene, *shot)
+
+        def finish(scene: Scene, shot: Shot, exposure: Exposure) -> None:
+            with watch.stage("developing"):
+                rgb = develop(exposure, scene, scene.views[shot[0]], shot[1])
+            with watch.stage("labels_and_files", time.thread_time):
+                writer.add_picture(scene, *shot, rgb)
+            self._on_frame()
+
+        earlier: list[Future[None]] = []
+        with ThreadPoolExecutor(min(self._threads, _MOST_DEVELOPERS)) as helpers:
+            for number in chunk.scenes:
+                with watch.stage("layout"):
+                    scene = compose_scene(recipe, self._assets, chunk.split, number, BulletPhysics())
+                with watch.stage("tracing"):
+                    self._tracer.load(scene)
+                for batch in self._tracer.batches(shots):
+                    jobs = [helpers.submit(label, scene, batch)]
+                    with watch.stage("tracing"):
+                        exposures = self._tracer.expose(batch)
+                    for job in earlier:
+                        job.result()
+                    earlier = jobs + [helpers.submit(finish, scene, *pair) for pair in zip(batch, exposures, strict=True)]
+                    del exposures
+            for job in earlier:
+                job.result()
+        writer.commit({stage: round(total, 3) for stage, total in watch.seconds.items()})
