@@ -39,7 +39,9 @@ class Good:
 
     def wrapped(self, rings: list[tuple[np.ndarray, float]], panels: list[tuple[Image.Image, float]]) -> None:
         """Each panel takes its share of the way round, from the outlines' first point."""
-        edges = np.round(np.cumsum([0, *(share for _, share in panels)]) / sum(s for _, s in panels) * _TEXTURE_PX).astype(int)
+        edges = np.round(
+            np.cumsum([0, *(share for _, share in panels)]) / sum(s for _, s in panels) * _TEXTURE_PX
+        ).astype(int)
         for (panel, _), left, right in zip(panels, edges.tolist(), edges[1:].tolist(), strict=False):
             self._texture.paste(panel.resize((right - left, _WRAP_PX), Image.Resampling.LANCZOS), (left, 0))
         outline, heights = rings[len(rings) // 2][0], np.array([z for _, z in rings])
@@ -82,7 +84,10 @@ def _round_label(good: Good, brand: Brand, radius: float, bottom: float, top: fl
 def can(name: str, brand: Brand, radius: float, height: float) -> Good:
     good = Good(name)
     ridges = [(0, 2.5), (0.5, 2.5), (0.55, 1.6), (0.6, 2.5), (0.72, 2.5), (0.77, 1.6), (0.82, 2.5)]
-    end = np.array([(share * radius, z) for share, z in ridges] + [(radius - 1.6, 2.5), (radius - 1, 0), (radius + 0.7, 0), (radius + 0.7, 2.6), (radius, 3.5)])
+    end = np.array(
+        [(share * radius, z) for share, z in ridges]
+        + [(radius - 1.6, 2.5), (radius - 1, 0), (radius + 0.7, 0), (radius + 0.7, 2.6), (radius, 3.5)]
+    )
     good.plain(np.concatenate([lathe(end, 48), lathe(end[::-1] * (1, -1) + (0, height), 48)]), "#b9bcc0")
     _round_label(good, brand, radius, 3.5, height - 3.5)
     return good
@@ -175,8 +180,20 @@ def main() -> None:
     goods = [
         can("soup_can", Brand("Northfield", "TOMATO", "400 g", "#f7f0dc", "#b3201b", "#b3201b", "#dc3420"), 34, 104),
         can("tuna_tin", Brand("Blue Pier", "TUNA", "160 g", "#14467d", "#ffffff", "#f2c230", "#f2c230"), 42, 38),
-        box("cereal_box", Brand("Morning Mill", "BERRY OATS", "375 g", "#f6c421", "#5b1f6b", "#5b1f6b", "#7a2f8f"), 125, 48, 175),
-        box("tea_box", Brand("High Terrace", "Lemon Tea", "20 bags", "#2f7d4a", "#fdf6d8", "#f3e9b8", "#f4d023"), 110, 62, 70),
+        box(
+            "cereal_box",
+            Brand("Morning Mill", "BERRY OATS", "375 g", "#f6c421", "#5b1f6b", "#5b1f6b", "#7a2f8f"),
+            125,
+            48,
+            175,
+        ),
+        box(
+            "tea_box",
+            Brand("High Terrace", "Lemon Tea", "20 bags", "#2f7d4a", "#fdf6d8", "#f3e9b8", "#f4d023"),
+            110,
+            62,
+            70,
+        ),
         bottle(Brand("Sunny Grove", "ORANGE", "400 ml", "#fffaf0", "#d95f0e", "#2e7d32", "#f28c1b")),
         mug(),
         bowl(),

@@ -46,7 +46,9 @@ def extruded(outline: np.ndarray, holes: list[np.ndarray], bottom: float, top: f
         loops = finer
     flat = points[faces]
     flat = flat[_inside(flat.mean(axis=1), loops) & (np.linalg.det(flat[:, 1:] - flat[:, :1]) > 1e-9)]
-    lids = [np.dstack([corners, np.full(corners.shape[:2], z)]) for corners, z in ((flat, top), (flat[:, ::-1], bottom))]
+    lids = [
+        np.dstack([corners, np.full(corners.shape[:2], z)]) for corners, z in ((flat, top), (flat[:, ::-1], bottom))
+    ]
     return np.concatenate([*lids, *(lofted([(loop, bottom), (loop, top)]) for loop in loops)])
 
 

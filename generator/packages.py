@@ -52,10 +52,19 @@ def _install(wanted: list[str], pins: list[str], folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
         constraints, target = Path(aside, "constraints.txt"), Path(aside, "packages")
         constraints.write_text("\n".join(pins), encoding="utf-8")
-        command = [*_pip(), "install", "--quiet", "--only-binary=:all:", "--target", str(target), "-c", str(constraints)]
+        command = [
+            *_pip(),
+            "install",
+            "--quiet",
+            "--only-binary=:all:",
+            "--target",
+            str(target),
+            "-c",
+            str(constraints),
+        ]
         result = subprocess.run([*command, *wanted], stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if result.returncode:
-            sys.exit(f"Error: the packages could not be installed; the first run needs a network. pip said:\n{result.stderr[-1500:]}")
+            sys.exit(f"Error: pip failed; the first run needs a network. It said:\n{result.stderr[-1500:]}")
         try:
             target.rename(folder)
         except OSError:

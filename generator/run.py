@@ -17,7 +17,10 @@ _AS_WORKER = "--as-worker"
 def _our_arguments(argv: list[str]) -> list[str]:
     """Under Blender: all that follows `--`, and before it the recipe, which stands right after this script."""
     end = argv.index("--") if "--" in argv else len(argv)
-    after_script = next(k for k, word in enumerate(argv) if word in ("--python", "-P") and Path(argv[k + 1]).resolve() == _SCRIPT) + 2
+    after_script = (
+        next(k for k, word in enumerate(argv) if word in ("--python", "-P") and Path(argv[k + 1]).resolve() == _SCRIPT)
+        + 2
+    )
     before = argv[after_script:end]
     # Blender passes over options that it does not know, and a silently ignored --out would be worse than an error.
     strays = [word for word in before if word.split("=")[0] in ("--out", "--set", "--replace", "--workers")]

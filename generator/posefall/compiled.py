@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. The GIL is released, so frames finish in threads while Blender renders."""
+    """Compiled on first use and cached on disk. It releases the GIL, so frames finish while Blender renders."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

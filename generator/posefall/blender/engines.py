@@ -33,7 +33,6 @@ def use_cycles(scene: Any, device: str) -> str:
     """Returns the device that was taken, in words."""
     _common(scene)
     scene.render.engine = "CYCLES"
-    scene.render.use_persistent_data = True
     cycles = scene.cycles
     cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_auto_tile = False
     # The default pattern depends on the sample counts of earlier renders, which would make resumed runs differ.

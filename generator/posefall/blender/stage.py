@@ -89,7 +89,7 @@ class Stage:
     def _image_of(self, pixels: np.ndarray, srgb: bool) -> Any:
         if id(pixels) not in self._images:
             # Through an uncompressed file, which Cycles reads without Blender holding a second copy.
-            path = self._scratch / f"texture{id(pixels)}.tif"
+            path = self._scratch / f"texture{len(self._images)}.tif"
             Image.fromarray(pixels).save(path)
             image = self._images[id(pixels)] = self._own(bpy.data.images.load(str(path)))
             image.colorspace_settings.name = "sRGB" if srgb else "Non-Color"

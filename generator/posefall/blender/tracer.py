@@ -11,7 +11,6 @@ import numpy as np
 from ..geometry.camera import Camera, RigCamera
 from ..geometry.poses import invert
 from ..labels.raster import Window, covered_window, image_window, projected
-from ..models.material import PROBE_GREY
 from ..picture.exposure import Exposure, Light, Patch
 from ..picture.quality import QUALITIES, SAMPLES_PER_SIDE
 from ..picture.surfaces import NORMAL_ONE
@@ -47,6 +46,9 @@ class Tracer:
 
     def load(self, scene: Scene) -> None:
         self._scene = scene
+        # What Cycles keeps from the last scene decides the order of the lamps, and with it the noise. This drops it.
+        self._blender_scene.render.use_persistent_data = False
+        self._blender_scene.render.use_persistent_data = self._cycles
         self._stage.load(scene, light_only=self._plain_samples is None)
 
     def batches(self, shots: Sequence[Shot]) -> Iterator[Sequence[Shot]]:
@@ -69,7 +71,9 @@ class Tracer:
         if self._cycles and any(body.shiny for body in self._scene.bodies):
             samples = self._quality.shiny_samples
             self._hold_out_matte(True)
-            patches = [[self._patch(shot, window, samples, True) for window in self._shiny_windows(shot)] for shot in batch]
+            patches = [
+                [self._patch(shot, window, samples, True) for window in self._shiny_windows(shot)] for shot in batch
+            ]
             self._hold_out_matte(False)
         return [
             Exposure(light, [other for other in lights if other is not light], own, self._cycles)
@@ -87,7 +91,9 @@ class Tracer:
         layer.cycles.denoising_store_passes = not light
         scene.cycles.filter_width = scene.render.filter_size = _POINT_PX if light else _FILTER_PX
         scene.cycles.samples = scene.eevee.taa_render_samples = samples
-        scene.cycles.seed = zlib.crc32(f"{self._scene.split} {self._scene.number} {shot[0]} {shot[1].name}".encode()) >> 1
+        scene.cycles.seed = (
+            zlib.crc32(f"{self._scene.split} {self._scene.number} {shot[0]} {shot[1].name}".encode()) >> 1
+        )
         # With persistent data, Cycles otherwise misses these changes.
         scene.update_tag()
         return render_passes(scene, self._scratch)
@@ -107,7 +113,7 @@ class Tracer:
             np.where(depth_m < 0.999 * self._blender_scene.camera.data.clip_end, depth_m, 0),
             (passes["Normal"] * NORMAL_ONE).astype(np.int8),
             diffuse,
-            (passes["Diffuse Color"][..., 1] / PROBE_GREY).astype(np.float16),
+            (passes["Diffuse Color"] @ np.full(3, 1 / 3, np.float32)).astype(np.float16),
             np.clip(rest, 0, _BRIGHTEST).astype(np.float16),
         )
 
@@ -132,7 +138,10 @@ class Tracer:
     def _shiny_windows(self, shot: Shot) -> list[Window]:
         """Disjoint rectangles that hold all shiny bodies."""
         camera = shot[1].camera
-        image, poses = image_window(camera), invert(self._world_from_camera(shot)) @ self._scene.views[shot[0]].world_from_bodies
+        image, poses = (
+            image_window(camera),
+            invert(self._world_from_camera(shot)) @ self._scene.views[shot[0]].world_from_bodies,
+        )
         windows: list[Window] = []
         for body, pose in zip(self._scene.bodies, poses, strict=True):
             window = covered_window(projected(camera, body.mesh.vertices, pose), image) if body.shiny else None

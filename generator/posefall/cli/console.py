@@ -17,7 +17,12 @@ class ConsoleListener(Listener):
     """A bar in a terminal, and a plain line now and then in a log."""
 
     def __init__(self) -> None:
-        columns = BarColumn(), MofNCompleteColumn(), TextColumn("frames"), TimeRemainingColumn(elapsed_when_finished=True)
+        columns = (
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("frames"),
+            TimeRemainingColumn(elapsed_when_finished=True),
+        )
         self._bar = Progress(*columns, console=Console(stderr=True), speed_estimate_period=300)
         self._start = self._last_line = time.monotonic()
 

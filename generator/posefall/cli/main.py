@@ -92,7 +92,12 @@ def preview(worker_command: Sequence[str] | None, recipe: Path, settings: tuple[
 @click.option("--workers", type=click.IntRange(min=1), default=1, help="Blender processes, which share the cores.")
 @click.pass_obj
 def generate(
-    worker_command: Sequence[str] | None, recipe: Path, settings: tuple[str, ...], out: Path | None, replace: bool, workers: int
+    worker_command: Sequence[str] | None,
+    recipe: Path,
+    settings: tuple[str, ...],
+    out: Path | None,
+    replace: bool,
+    workers: int,
 ) -> None:
     """Make, resume or grow a dataset."""
     from .. import generate, load_recipe
@@ -100,7 +105,9 @@ def generate(
 
     loaded = load_recipe(recipe, settings)
     with ConsoleListener() as listener:
-        dataset = generate(loaded, out, replace=replace, workers=workers, listener=listener, worker_command=worker_command)
+        dataset = generate(
+            loaded, out, replace=replace, workers=workers, listener=listener, worker_command=worker_command
+        )
     click.echo(dataset.root)
 
 

@@ -37,6 +37,13 @@ def check_folder(root: Path, manifest: dict[str, Any], replace: bool) -> None:
         raise InputError(f"cannot continue the dataset in {root}: {listed}. Choose another --out, or add --replace.")
 
 
+def check_inputs_survive(root: Path, inputs: list[Path]) -> None:
+    """Raise if `--replace` would delete a file that the recipe reads."""
+    for path in map(Path.resolve, inputs):
+        if path.is_relative_to(root.resolve()) and _GENERATED.match(path.relative_to(root.resolve()).as_posix()):
+            raise InputError(f"--replace would delete {path}, which the recipe reads; choose another --out")
+
+
 @contextmanager
 def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[None]:
     """Holds the folder, with the manifest in place and an empty work folder."""
@@ -62,7 +69,9 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[Non
 
 
 def _delete_generated(root: Path) -> None:
-    doomed = [path for path in (*root.glob("*"), *root.glob("*/*")) if _GENERATED.fullmatch(path.relative_to(root).as_posix())]
+    doomed = [
+        path for path in (*root.glob("*"), *root.glob("*/*")) if _GENERATED.fullmatch(path.relative_to(root).as_posix())
+    ]
     # Moved away first, so that an interruption leaves no half-deleted chunk to be taken for whole.
     (root / WORK).mkdir()
     for number, path in enumerate(doomed):

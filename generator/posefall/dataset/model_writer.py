@@ -99,7 +99,9 @@ def _write_eval_model(path: Path, item: Item) -> None:
 
 def _write_ply(path: Path, columns: dict[str, np.ndarray], faces: np.ndarray, texture: Path | None) -> None:
     """In the narrow dialect that bop_toolkit reads, which trimesh's writer does not keep to."""
-    fields = {name: column for names, values in columns.items() for name, column in zip(names.split(), values.T, strict=True)}
+    fields = {
+        name: column for names, values in columns.items() for name, column in zip(names.split(), values.T, strict=True)
+    }
     vertex_table = np.rec.fromarrays(list(fields.values()))
     face_table = np.empty(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
     face_table["count"], face_table["corners"] = 3, faces

@@ -134,7 +134,9 @@ def open_dataset(path: str | Path) -> Dataset:
         raise InputError(f"{root} is not a dataset, since it has no models folder; name the folder that holds one")
     chunks: dict[str, list[Path]] = {}
     for split in _SPLITS:
-        folders = [folder for folder in sorted(root.iterdir()) if folder.name.split("_")[0] == split and folder.is_dir()]
+        folders = [
+            folder for folder in sorted(root.iterdir()) if folder.name.split("_")[0] == split and folder.is_dir()
+        ]
         if found := [chunk for folder in folders for chunk in sorted(folder.iterdir()) if chunk.name.isdecimal()]:
             chunks[split] = found
     info = read_info(root / "models")
@@ -145,10 +147,11 @@ def open_dataset(path: str | Path) -> Dataset:
 def read_frames(split: str, files: CameraFiles) -> list[Frame]:
     """Real datasets may lack any table but the cameras."""
     cameras = read_json(files.table("scene_camera"))
-    poses, infos, viewpoints = (
-        read_json(files.table(kind)) if files.table(kind).exists() else {}
-        for kind in ("scene_gt", "scene_gt_info", "scene_gt_viewpoint")
-    )
+
+    def optional(kind: str) -> dict[str, Any]:
+        return read_json(files.table(kind)) if files.table(kind).exists() else {}
+
+    poses, infos, viewpoints = map(optional, ("scene_gt", "scene_gt_info", "scene_gt_viewpoint"))
     suffix = next((picture.suffix for picture in files.folder("rgb").glob("[0-9]*")), ".png")
     frames = []
     try:

@@ -15,10 +15,10 @@ def small_hull(points: np.ndarray, tolerance: float) -> np.ndarray:
     """A few of `points` whose hull leaves none of the others more than `tolerance` outside."""
     points = points[hull_of(points).vertices]
     chosen = np.unique(np.concatenate([points.argmin(axis=0), points.argmax(axis=0)]))
-    outside = points
+    outside = np.arange(len(points))
     while True:
-        corners = points[chosen]
-        gaps = _gaps_to_hull(outside, corners)
+        earlier, corners = chosen, points[chosen]
+        gaps = _gaps_to_hull(points[outside], corners)
         far = np.linalg.norm(gaps, axis=1) > tolerance
         if not far.any():
             return corners
@@ -28,9 +28,11 @@ def small_hull(points: np.ndarray, tolerance: float) -> np.ndarray:
         directions = gaps / lengths[:, None]
         least = max(tolerance, lengths.max() / 2)
         while lengths.max() >= least:
-            worst = directions[lengths.argmax()]
-            chosen = np.union1d(chosen, [(points @ worst).argmax()])
-            lengths[directions @ worst > 1 - 2 / (len(corners) + 2)] = 0
+            worst = lengths.argmax()
+            corner = (points @ directions[worst]).argmax()
+            # Only rounding can name an earlier round's corner; the point itself then ensures progress.
+            chosen = np.union1d(chosen, [outside[worst] if corner in earlier else corner])
+            lengths[directions @ directions[worst] > 1 - 2 / (len(corners) + 2)] = 0
 
 
 @kernel
@@ -61,11 +63,13 @@ def _shortest_gap(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float]:
         square = x * x + y * y + z * z
         if size > 0 and square - (x * simplex[size, 0] + y * simplex[size, 1] + z * simplex[size, 2]) <= 1e-9 * square:
             break
-        best, best_face = np.inf, 0
+        best, best_face = square if size else np.inf, -1
         for face in range(1 << size):
             px, py, pz = _foot_on_face(simplex, size, face, system)
             if px * px + py * py + pz * pz < best:
                 best, best_face, x, y, z = px * px + py * py + pz * pz, face, px, py, pz
+        if best_face < 0:  # rounding has stopped all progress
+            break
         kept = 0
         for k in range(size + 1):
             if k == size or best_face >> k & 1:
@@ -73,7 +77,7 @@ def _shortest_gap(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float]:
                     simplex[kept, axis] = simplex[k, axis]
                 kept += 1
         size = kept
-        if size == 4 or best < 1e-24:
+        if size == 4 or best < 1e-18:
             return 0.0, 0.0, 0.0
     return x, y, z
 

@@ -32,10 +32,14 @@ def bounding_window(mask: np.ndarray, window: Window) -> Window | None:
     rows, columns = np.flatnonzero(mask.any(axis=1)).tolist(), np.flatnonzero(mask.any(axis=0)).tolist()
     if not rows:
         return None
-    return Window(window.left + columns[0], window.top + rows[0], window.left + columns[-1] + 1, window.top + rows[-1] + 1)
+    return Window(
+        window.left + columns[0], window.top + rows[0], window.left + columns[-1] + 1, window.top + rows[-1] + 1
+    )
 
 
-def draw_silhouette(camera: Camera, vertices: np.ndarray, faces: np.ndarray, camera_from_model: np.ndarray) -> Silhouette:
+def draw_silhouette(
+    camera: Camera, vertices: np.ndarray, faces: np.ndarray, camera_from_model: np.ndarray
+) -> Silhouette:
     points = projected(camera, vertices, camera_from_model)
     canvas = covered_window(points, Window(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height))
     nearness = np.zeros(canvas.shape, np.float32)
@@ -46,7 +50,9 @@ def draw_silhouette(camera: Camera, vertices: np.ndarray, faces: np.ndarray, cam
     return Silhouette(window, inside, int(np.count_nonzero(mask)), bounding_window(mask, canvas))
 
 
-def label_view(camera: Camera, meshes: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], labelled: int) -> ViewLabels:
+def label_view(
+    camera: Camera, meshes: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]], labelled: int
+) -> ViewLabels:
     """`meshes` are (vertices, faces, camera_from_model). The first `labelled` get masks; the others only hide them."""
     image = image_window(camera)
     nearness = np.zeros(image.shape, np.float32)

@@ -66,7 +66,13 @@ def covered_window(points: np.ndarray, limit: Window) -> Window:
 
 
 def draw(
-    camera: Camera, points: np.ndarray, faces: np.ndarray, window: Window, nearness: np.ndarray, ids: np.ndarray, first_id: int
+    camera: Camera,
+    points: np.ndarray,
+    faces: np.ndarray,
+    window: Window,
+    nearness: np.ndarray,
+    ids: np.ndarray,
+    first_id: int,
 ) -> None:
     """Where a face is nearer than what `nearness` (1 / z, 0 for nothing) holds, store it and `first_id` + its index.
 

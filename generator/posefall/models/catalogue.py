@@ -185,5 +185,7 @@ def _check_sizes_agree(recipe: Recipe, items: list[Item]) -> None:
         raise recipe.mistake(("objects", large.entry_index), f"{large.path} is {sizes}; correct the `unit` of one")
     distance = recipe.camera.sphere.distance
     if recipe.camera.pose is None and distance is not None and length_m / 2 > distance.high:
-        message = f"{large.path} is {length_m:.3g} m long and would hold the camera; correct its `unit` or this distance"
+        message = (
+            f"{large.path} is {length_m:.3g} m long and would hold the camera; correct its `unit` or this distance"
+        )
         raise recipe.mistake(("camera", "sphere", "distance"), message)

@@ -42,7 +42,7 @@ def _bisected(triangles: np.ndarray, longest_edge: float) -> tuple[np.ndarray, n
 
 @kernel
 def _bisect(triangles: np.ndarray, longest_edge: float, pieces: np.ndarray, origins: np.ndarray) -> int:
-    """Halve longest edges until none is too long. Returns the count of pieces, and stores as many as there is room for."""
+    """Halve longest edges until none is too long. Counts the pieces, and stores those that there is room for."""
     stack = np.empty((128, 3, 3))
     count = 0
     for face in range(len(triangles)):

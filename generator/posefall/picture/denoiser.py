@@ -9,7 +9,11 @@ import pyoidn
 
 from ..errors import RunError
 
-_QUALITIES = {"fast": pyoidn.OIDN_QUALITY_FAST, "balanced": pyoidn.OIDN_QUALITY_BALANCED, "high": pyoidn.OIDN_QUALITY_HIGH}
+_QUALITIES = {
+    "fast": pyoidn.OIDN_QUALITY_FAST,
+    "balanced": pyoidn.OIDN_QUALITY_BALANCED,
+    "high": pyoidn.OIDN_QUALITY_HIGH,
+}
 _MOST_MEMORY_MB = 400
 # One call already uses every core.
 _one_at_a_time = threading.Lock()

@@ -7,13 +7,13 @@ from ..geometry.camera import Camera, RigCamera
 from ..geometry.color import LINEAR_FROM_BYTE, srgb_from_linear, to_bytes
 from ..geometry.poses import invert
 from ..labels.raster import image_window
-from ..models.material import read_image
+from ..models.material import PROBE_GREY, read_image
 from ..plan.scene import Backdrop, Scene, View
 from .denoiser import denoise
 from .exposure import Exposure, Light, Patch
 from .resolving import resolve, spread
 from .sharing import pooled_diffuse
-from .surfaces import NORMAL_ONE, SKY, Geometry, sample_surfaces
+from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, sample_surfaces
 
 # Below this, radiance is shown as it is, so that textures keep their colours. Above, it rolls off towards white.
 _KNEE = 0.5
@@ -71,8 +71,13 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
 
     flat, normal = np.repeat(matte * np.float32(0.8), 3, axis=2), coarse.normal * (matte / np.float32(NORMAL_ONE))
     diffuse = denoise("diffuse", pooled_diffuse(light, exposure.others_light) * matte, flat, normal, quality.denoiser)
-    # A shiny body that is drawn from here, as under EEVEE, kept its own colour, so its share of that is not known.
-    diffuse = np.where(matte, diffuse * light.diffuse_share[..., None], light.diffuse * (light.diffuse_share > 0)[..., None])
+    # Blender saw matte bodies in grey. Shiny ones, which EEVEE draws here too, it saw in their own colour.
+    first = quality.pitch // 2
+    own_grey = albedo[first :: quality.pitch, first :: quality.pitch] @ np.full((3, 1), 1 / 3 / ALBEDO_ONE, np.float32)
+    diffuse = (
+        np.where(matte, diffuse / PROBE_GREY, light.diffuse / np.maximum(own_grey, 0.01))
+        * light.diffuse_grey[..., None]
+    )
     rest = light.rest.astype(np.float32)
     sheen = rest * (matte & agreed[..., None])
     if quality.half_size_sheen:

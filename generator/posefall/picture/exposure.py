@@ -13,7 +13,7 @@ from .quality import Quality
 class Light:
     """Noisy light at the centres of a camera's pixels, apart from the colour of the surfaces there.
 
-    radiance = surface colour x `diffuse` x `diffuse_share` + `rest`.
+    Blender's radiance was `diffuse` x the surface's diffuse colour + `rest`.
     """
 
     camera: Camera
@@ -22,7 +22,7 @@ class Light:
     depth_m: np.ndarray  # float32, 0 for the sky
     normal: np.ndarray  # x3 int8, in the world's frame
     diffuse: np.ndarray  # x3 float32; the same from wherever the point is seen
-    diffuse_share: np.ndarray  # float16; what the sheen leaves
+    diffuse_grey: np.ndarray  # float16; the mean of that colour, which is less where the sheen takes more
     rest: np.ndarray  # x3 float16; sheen, and all of the sky, metal and glass
 
 

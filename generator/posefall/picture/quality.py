@@ -27,7 +27,9 @@ class Quality:
         """Its pixel centres are the surface samples `pitch // 2`, `pitch // 2 + pitch` and so on."""
         fine, pitch, first = surface_camera(camera), self.pitch, self.pitch // 2
         width, height = (len(range(first, side, pitch)) for side in (fine.width, fine.height))
-        return Camera(width, height, fine.fx / pitch, fine.fy / pitch, (fine.cx - first) / pitch, (fine.cy - first) / pitch)
+        return Camera(
+            width, height, fine.fx / pitch, fine.fy / pitch, (fine.cx - first) / pitch, (fine.cy - first) / pitch
+        )
 
     def most_sharing(self, camera: Camera) -> int:
         light = self.light_camera(camera)

@@ -20,7 +20,9 @@ def spread(values: np.ndarray, coarse: Geometry, fine: Geometry, pitch: int, fir
     return result
 
 
-def resolve(light: np.ndarray, coarse: Geometry, fine: Geometry, albedo: np.ndarray, pitch: int, kept: np.ndarray) -> np.ndarray:
+def resolve(
+    light: np.ndarray, coarse: Geometry, fine: Geometry, albedo: np.ndarray, pitch: int, kept: np.ndarray
+) -> np.ndarray:
     """Premultiplied RGBA. `light` has three channels to multiply the albedo, then three to add.
 
     `kept` is 1 for each body that is to be drawn and 0 for the others, with the sky last.
@@ -37,7 +39,9 @@ def resolve(light: np.ndarray, coarse: Geometry, fine: Geometry, albedo: np.ndar
 
 
 @kernel
-def _spread(values: np.ndarray, coarse: tuple, fine: tuple, pitch: int, first: int, top: int, result: np.ndarray) -> None:
+def _spread(
+    values: np.ndarray, coarse: tuple, fine: tuple, pitch: int, first: int, top: int, result: np.ndarray
+) -> None:
     coarse_bodies, coarse_nearness, coarse_normal = coarse
     bodies, nearness, normal = fine
     height, width, channels = values.shape
@@ -75,7 +79,13 @@ def _spread(values: np.ndarray, coarse: tuple, fine: tuple, pitch: int, first: i
 
 @kernel
 def _add_to_pixels(
-    light: np.ndarray, top: int, bodies: np.ndarray, albedo: np.ndarray, kept: np.ndarray, taps: np.ndarray, pixels: np.ndarray
+    light: np.ndarray,
+    top: int,
+    bodies: np.ndarray,
+    albedo: np.ndarray,
+    kept: np.ndarray,
+    taps: np.ndarray,
+    pixels: np.ndarray,
 ) -> None:
     """The outermost samples stand in for those beyond the picture."""
     height, width = bodies.shape
@@ -92,7 +102,9 @@ def _add_to_pixels(
             for k in range(4):
                 total = np.float32(0)
                 for tap in range(2 * SAMPLES_PER_SIDE + 1):
-                    total += taps[tap] * line[min(max(pixel * SAMPLES_PER_SIDE + centre + tap - reach, 0), width - 1), k]
+                    total += (
+                        taps[tap] * line[min(max(pixel * SAMPLES_PER_SIDE + centre + tap - reach, 0), width - 1), k]
+                    )
                 narrowed[pixel, k] = total
         for pixel_row in range(max(row // SAMPLES_PER_SIDE - 1, 0), min(row // SAMPLES_PER_SIDE + 2, len(pixels))):
             weight = np.float32(0)

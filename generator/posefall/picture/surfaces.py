@@ -35,12 +35,16 @@ class Geometry(NamedTuple):
         return Geometry(*(array[first::pitch, first::pitch].copy() for array in self))
 
 
-def sample_surfaces(camera: Camera, bodies: Sequence[Body], camera_from_bodies: np.ndarray) -> tuple[Geometry, np.ndarray]:
+def sample_surfaces(
+    camera: Camera, bodies: Sequence[Body], camera_from_bodies: np.ndarray
+) -> tuple[Geometry, np.ndarray]:
     """Also returns the linear albedo, as x3 uint16."""
     fine = surface_camera(camera)
     image = image_window(fine)
     faces = np.full(image.shape, SKY, np.int32)
-    found = Geometry(np.full(image.shape, SKY, np.int16), np.zeros(image.shape, np.float32), np.zeros((*image.shape, 3), np.int8))
+    found = Geometry(
+        np.full(image.shape, SKY, np.int16), np.zeros(image.shape, np.float32), np.zeros((*image.shape, 3), np.int8)
+    )
     albedo = np.zeros((*image.shape, 3), np.uint16)
     drawn, first_face = [], 0
     for number, (body, pose) in enumerate(zip(bodies, camera_from_bodies, strict=True)):
@@ -93,7 +97,12 @@ def _lookup(texels: np.ndarray, table: np.ndarray, u: float, v: float, uv_step: 
     x, y = x - right, y - upper
     left, lower = right - 1 if right else width - 1, upper - 1 if upper else height - 1
     right, upper = right if right < width else 0, upper if upper < height else 0
-    a, b, c, d = start + lower * width + left, start + lower * width + right, start + upper * width + left, start + upper * width + right
+    a, b, c, d = (
+        start + lower * width + left,
+        start + lower * width + right,
+        start + upper * width + left,
+        start + upper * width + right,
+    )
     wa, wb, wc, wd = (1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y
     return (
         wa * texels[a, 0] + wb * texels[b, 0] + wc * texels[c, 0] + wd * texels[d, 0],
@@ -103,7 +112,9 @@ def _lookup(texels: np.ndarray, table: np.ndarray, u: float, v: float, uv_step: 
 
 
 @kernel
-def _shade(mesh: tuple, look: tuple, color_map: tuple, normal_map: tuple, view: tuple, source: tuple, out: tuple) -> None:
+def _shade(
+    mesh: tuple, look: tuple, color_map: tuple, normal_map: tuple, view: tuple, source: tuple, out: tuple
+) -> None:
     """Fill in the samples that show one material of one body."""
     points, faces, normals, uvs, colors = mesh
     tint, vertex_colors, linear = look
@@ -133,7 +144,9 @@ def _shade(mesh: tuple, look: tuple, color_map: tuple, normal_map: tuple, view: 
                 for corner in range(3):
                     nx, ny, nz = normals[face, corner, 0], normals[face, corner, 1], normals[face, corner, 2]
                     for k in range(3):
-                        corner_normals[corner, k] = facing * (rotation[k, 0] * nx + rotation[k, 1] * ny + rotation[k, 2] * nz)
+                        corner_normals[corner, k] = facing * (
+                            rotation[k, 0] * nx + rotation[k, 1] * ny + rotation[k, 2] * nz
+                        )
                         corner_colors[corner, k] = tint[k] * (linear[colors[face, corner, k]] if vertex_colors else 1)
                 du1, dv1 = uvs[face, 1, 0] - uvs[face, 0, 0], uvs[face, 1, 1] - uvs[face, 0, 1]
                 du2, dv2 = uvs[face, 2, 0] - uvs[face, 0, 0], uvs[face, 2, 1] - uvs[face, 0, 1]
@@ -144,7 +157,9 @@ def _shade(mesh: tuple, look: tuple, color_map: tuple, normal_map: tuple, view: 
                         one, two = points[b, k] - points[a, k], points[c, k] - points[a, k]
                         tangent[k], bitangent[k] = one * dv2 - two * dv1, two * du1 - one * du2
                     for axis in (tangent, bitangent):
-                        scale = math.copysign(NORMAL_ONE, uv_area) / (math.sqrt(axis[0] ** 2 + axis[1] ** 2 + axis[2] ** 2) + 1e-30)
+                        scale = math.copysign(NORMAL_ONE, uv_area) / (
+                            math.sqrt(axis[0] ** 2 + axis[1] ** 2 + axis[2] ** 2) + 1e-30
+                        )
                         for k in range(3):
                             axis[k] *= scale
             x = (column - cx) / fx
@@ -167,7 +182,11 @@ def _shade(mesh: tuple, look: tuple, color_map: tuple, normal_map: tuple, view: 
             uv_step = math.sqrt(uv_per_unit * abs(scale * scale * scale))
             if len(color_table):
                 r, g, b_ = _lookup(color_texels, color_table, u, v, uv_step)
-                red, green, blue = red * linear[int(r + 0.5)], green * linear[int(g + 0.5)], blue * linear[int(b_ + 0.5)]
+                red, green, blue = (
+                    red * linear[int(r + 0.5)],
+                    green * linear[int(g + 0.5)],
+                    blue * linear[int(b_ + 0.5)],
+                )
             if len(normal_table):
                 r, g, b_ = _lookup(normal_texels, normal_table, u, v, uv_step)
                 r, g, b_ = r / 127.5 - 1, g / 127.5 - 1, b_ / 127.5 - 1

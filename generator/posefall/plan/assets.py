@@ -12,6 +12,7 @@ from ..geometry.poses import invert, transform
 from ..models.catalogue import Catalogue, blamed_on, load_catalogue
 from ..models.files import find_files
 from ..models.material import IMAGE_SUFFIXES
+from ..models.reading import MeshFile
 from ..models.texture_sets import TextureSet, group_textures
 from ..recipe.objects import MOST_INSTANCES
 from ..recipe.schema import Recipe
@@ -27,16 +28,27 @@ class Assets:
     textures: list[list[TextureSet]]
     photos: list[list[Path]]
 
-    def digests(self) -> dict[str, str]:
-        """Content hashes, by a name that tells the user what changed."""
-        digests = {f"object {item.obj_id} ({item.model.name})": item.model.source.digest for item in self.catalogue.items}
-        if self.catalogue.distractors:
-            digests["distractors"] = digest_of([model.source.digest for model in self.catalogue.distractors])
-        pictures = {
+    @property
+    def paths(self) -> list[Path]:
+        models = [*(item.model for item in self.catalogue.items), *self.catalogue.distractors]
+        meshes = [model.source.path for model in models if isinstance(model.source, MeshFile)]
+        return meshes + [path for paths in self._pictures().values() for path in paths]
+
+    def _pictures(self) -> dict[str, list[Path]]:
+        return {
             "environment maps": self.hdris,
             "textures": [path for sets in self.textures for maps in sets for path in astuple(maps) if path],
             "photographs": [path for paths in self.photos for path in paths],
         }
+
+    def digests(self) -> dict[str, str]:
+        """Content hashes, by a name that tells the user what changed."""
+        digests = {
+            f"object {item.obj_id} ({item.model.name})": item.model.source.digest for item in self.catalogue.items
+        }
+        if self.catalogue.distractors:
+            digests["distractors"] = digest_of([model.source.digest for model in self.catalogue.distractors])
+        pictures = self._pictures()
         return digests | {name: digest_of(*map(file_digest, paths)) for name, paths in pictures.items() if paths}
 
 

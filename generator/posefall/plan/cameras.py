@@ -40,6 +40,7 @@ def place_rig(
             target[2] = np.median(_centres(subjects, poses)[:, 2])
         while True:
             eye = distance_m * direction(azimuth_deg, elevation_deg)
+            eye[2] = max(eye[2], _CLEARANCE_M) if has_floor else eye[2]
             # Objects that are still high up in their fall must not turn the camera to the sky.
             rig = look_at(eye, np.minimum(target, distance_m / 3), roll_deg, azimuth_deg)
             rig = _lifted(spec, rig, has_floor)
@@ -87,10 +88,13 @@ def _fitted_distance(spec: CameraSpec, models: Sequence[Model], poses: np.ndarra
     lens = spec.lens
     half_view = math.atan(math.sqrt(lens.width / lens.fx * lens.height / lens.fy) / 2)
     filling_m = max(radius_m / math.sin(half_view), radius_m + 2 * _CLEARANCE_M)
+    # The largest object fits across the picture's shorter side.
+    narrow_view = math.atan(min(lens.width / lens.fx, lens.height / lens.fy) / 2)
+    filling_m = max(filling_m, 0.6 * max(model.diagonal_m for model in models) / math.sin(narrow_view))
     if spec.stereo:
         # Any nearer, and the second camera would look past the objects.
         filling_m = max(filling_m, 3 * spec.stereo.baseline * lens.fx / lens.width)
-    return uniform(0.9 * filling_m, 1.6 * filling_m)
+    return uniform(0.8 * filling_m, 1.4 * filling_m)
 
 
 def _jittered(pose: FixedPose, rng: np.random.Generator) -> np.ndarray:

@@ -28,7 +28,10 @@ def compose_scene(recipe: Recipe, assets: Assets, split: str, number: int, physi
     # The upper corner of a box about the origin that holds each object throughout.
     typical_size_m = assets.catalogue.typical_size_m
     extents_m = np.array(
-        [np.abs(moments[:, k, :3] @ (*model.centre_m, 1)).max(axis=0) + model.diagonal_m / 2 for k, model in enumerate(models)]
+        [
+            np.abs(moments[:, k, :3] @ (*model.centre_m, 1)).max(axis=0) + model.diagonal_m / 2
+            for k, model in enumerate(models)
+        ]
         or [np.full(3, typical_size_m)]
     )
     occupied_m = np.concatenate([extents_m, *(eyes(recipe.camera, rig) for rig in rigs)])

@@ -17,7 +17,9 @@ _WHITE_KELVIN = 6500
 _CAST = 0.6
 
 
-def choose_lighting(lights: Lights, hdris: list[Path], reach_m: float, room: np.ndarray | None, seed: SceneSeed) -> Lighting:
+def choose_lighting(
+    lights: Lights, hdris: list[Path], reach_m: float, room: np.ndarray | None, seed: SceneSeed
+) -> Lighting:
     """`reach_m` is how far the objects extend from the origin, and `room` the walls' bounds if there are walls."""
     environment = None
     rng = seed.generator("environment")
@@ -43,7 +45,9 @@ def _lamp(spec: Lamps, count: int, reach_m: float, room: np.ndarray | None, rng:
         distance_m = min(distance_m, 0.8 * room[1, 0] / (np.abs(towards[:2]).max() + math.sin(half_angle) + 1e-9))
     x, y, z = (distance_m * towards).tolist()
     # Lamps share the strength, so that their number changes the shadows and not the exposure.
-    return Lamp((x, y, z), distance_m * math.sin(half_angle), _color(spec.kelvin.draw(rng)), spec.strength.draw(rng) / count)
+    return Lamp(
+        (x, y, z), distance_m * math.sin(half_angle), _color(spec.kelvin.draw(rng)), spec.strength.draw(rng) / count
+    )
 
 
 def _color(kelvin: float) -> tuple[float, float, float]:

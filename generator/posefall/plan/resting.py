@@ -32,9 +32,11 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray) -> np.nda
     poses = world_from_models.copy()
     floor = len(models)
     pairs = list(_neighbours([collider_of(model) for model in models], poses))
-    heights_m = np.array([(model.mesh.vertices @ pose[2, :3]).min() + pose[2, 3] for model, pose in zip(models, poses, strict=True)])
+    heights_m = np.array(
+        [(model.mesh.vertices @ pose[2, :3]).min() + pose[2, 3] for model, pose in zip(models, poses, strict=True)]
+    )
     if heights_m.min() < -DEEPEST_M:
-        raise NotAtRest(f"{models[heights_m.argmin()].name} sank into the floor")
+        raise NotAtRest(f"{models[int(heights_m.argmin())].name} sank into the floor")
     for a, b in pairs:
         # Meshes reach at most their tolerances beyond their pieces, and two of those are less than DEEPEST_M.
         if _pieces_overlap(collider_of(models[a]), collider_of(models[b]), invert(poses[b]) @ poses[a]):
@@ -47,7 +49,9 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray) -> np.nda
             if stale[a] or stale[b]:
                 gaps_m[a, b] = _gap_between_meshes(models[a], models[b], invert(poses[b]) @ poses[a])
         contacts = np.array([pair for pair, gap_m in gaps_m.items() if gap_m <= WIDEST_GAP_M], int).reshape(-1, 2)
-        _, groups = connected_components(coo_array((np.ones(len(contacts)), contacts.T), (floor + 1,) * 2), directed=False)
+        _, groups = connected_components(
+            coo_array((np.ones(len(contacts)), contacts.T), (floor + 1,) * 2), directed=False
+        )
         floating = np.flatnonzero(groups != groups[floor])
         if not len(floating):
             return poses

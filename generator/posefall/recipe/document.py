@@ -115,7 +115,9 @@ def parse(text: bytes | str, start: Node) -> Node:
             root = yaml.compose(text)
             return start if root is None else convert(root, start, 0)
     except MarkedYAMLError as error:
-        hint = "indent with spaces, not tabs" if "\\t" in str(error.problem) else "check indentation, brackets and quotes"
+        hint = (
+            "indent with spaces, not tabs" if "\\t" in str(error.problem) else "check indentation, brackets and quotes"
+        )
         # An unclosed bracket is noticed far below the line that opened it.
         mark = error.context_mark if "flow" in str(error.context) else error.problem_mark
         raise at(mark.line).mistake((), f"not valid YAML: {error.problem}; {hint}") from None

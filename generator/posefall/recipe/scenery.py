@@ -1,7 +1,7 @@
 """The `layout`, `background` and `lights` sections."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -43,7 +43,7 @@ class Capture(Section):
 
 
 class Layout(Section):
-    only_for = {"capture": ("drop",)}
+    only_for: ClassVar = {"capture": ("drop",)}
 
     kind: Annotated[Literal["drop", "upright", "scatter"], AnyCase] = "drop"
     count: Annotated[Distribution | Literal["all"], Between(0, MOST_INSTANCES, whole=True, word="all")] = uniform(2, 10)
@@ -53,7 +53,7 @@ class Layout(Section):
 
 
 class Background(Section):
-    only_for = {
+    only_for: ClassVar = {
         "path": ("photo",),
         "size": ("room",),
         "height": ("room",),
@@ -83,7 +83,7 @@ class Background(Section):
 
 class Hdri(Section):
     path: Paths = ()
-    strength: Strength = uniform(0.3, 1.0)
+    strength: Strength = uniform(0.25, 0.7)
     rotation: Turn = uniform(0, 360)
 
     @classmethod
@@ -94,7 +94,7 @@ class Hdri(Section):
 class Lamps(Section):
     count: Annotated[Distribution, Between(0, 32, whole=True)] = uniform(1, 3)
     kelvin: Annotated[Distribution, Between(1700, 25000)] = uniform(3000, 7500)
-    strength: Strength = uniform(0.5, 1.2)
+    strength: Strength = uniform(0.4, 1.0)
     azimuth: Turn = uniform(0, 360)
     elevation: Annotated[Distribution, Between(1, 90)] = uniform(25, 80)
     distance: Length | None = None

@@ -21,7 +21,9 @@ def object_color(obj_id: int) -> tuple[int, int, int]:
 def draw_labels(frame: Frame, models: dict[int, StoredModel], width_px: int) -> Image.Image:
     """Visible masks and boxes, names, and each model's x, y and z axes in red, green and blue."""
     pixels = frame.rgb().astype(np.float32)
-    seen = [(index, one, one.info) for index, one in enumerate(frame.instances) if one.info and one.info["px_count_visib"]]
+    seen = [
+        (index, one, one.info) for index, one in enumerate(frame.instances) if one.info and one.info["px_count_visib"]
+    ]
     for index, instance, _ in seen:
         mask = frame.visible_mask(index)
         pixels[mask] += _MASK_OPACITY * (object_color(instance.obj_id) - pixels[mask])

@@ -14,7 +14,10 @@ _GUTTER_PX = 6
 
 def contact_sheet(frames: Sequence[Frame], models: dict[int, StoredModel]) -> Image.Image:
     camera = frames[0].camera
-    tiles = [draw_labels(frame, models, max(_TILE_PX * camera.width // max(camera.width, camera.height), 1)) for frame in frames]
+    tiles = [
+        draw_labels(frame, models, max(_TILE_PX * camera.width // max(camera.width, camera.height), 1))
+        for frame in frames
+    ]
     step_x, step_y = tiles[0].width + _GUTTER_PX, tiles[0].height + _GUTTER_PX
     columns, rows = min(len(frames), _COLUMNS), -(-len(frames) // _COLUMNS)
     sheet = Image.new("RGB", (columns * step_x - _GUTTER_PX, 2 * rows * step_y - _GUTTER_PX), "white")

@@ -25,7 +25,9 @@ class Finding:
 
 
 def diagnose(worker_command: Sequence[str] | None = None) -> Iterator[Finding]:
-    yield Finding("Posefall", "ok", f"{__version__} on Python {platform.python_version()}, {sys.platform}, {usable_cores()} cores")
+    yield Finding(
+        "Posefall", "ok", f"{__version__} on Python {platform.python_version()}, {sys.platform}, {usable_cores()} cores"
+    )
     yield _cache()
     yield _denoiser()
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..dataset.chunk_writer import chunk_record
 from ..dataset.finishing import finish_dataset
-from ..dataset.folder import check_folder, claimed
+from ..dataset.folder import check_folder, check_inputs_survive, claimed
 from ..dataset.layout import LOG, Chunk, plan_chunks
 from ..dataset.manifest import new_manifest
 from ..dataset.model_writer import write_models
@@ -43,6 +43,8 @@ def generate(
         listener.say(object_table(assets.catalogue))
         manifest = new_manifest(recipe, assets, root, crew[0].call("version"))
         check_folder(root, manifest, replace)
+        if replace:
+            check_inputs_survive(root, assets.paths)
         count = max(min(workers, len(plan_chunks(recipe))), 1)
         crew += [stack.enter_context(Worker(worker_command)) for _ in range(count - 1)]
         descriptions = [start_for(recipe, worker, max(usable_cores() // count, 1)) for worker in crew]
@@ -58,7 +60,9 @@ def generate(
             raise RunError(f"cannot write {error.filename or root}: {error.strerror or error}") from error
 
 
-def _make_chunks(recipe: Recipe, assets: Assets, root: Path, chunks: list[Chunk], crew: list[Worker], listener: Listener) -> None:
+def _make_chunks(
+    recipe: Recipe, assets: Assets, root: Path, chunks: list[Chunk], crew: list[Worker], listener: Listener
+) -> None:
     waiting: queue.SimpleQueue[Chunk] = queue.SimpleQueue()
     for chunk in chunks:
         waiting.put(chunk)

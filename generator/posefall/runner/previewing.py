@@ -37,6 +37,8 @@ def preview(recipe: Recipe, *, listener: Listener = SILENT, worker_command: Sequ
         listener.progress(0, total)
         worker.call("take", recipe, assets)
         worker.call("make_chunk", Path(folder), chunk, views, on_frame=lambda: listener.progress(next(done), total))
-        frames = [frame for one in rig for frame in read_frames(split, CameraFiles(Path(folder, chunk.folder), one.name))]
+        frames = [
+            frame for one in rig for frame in read_frames(split, CameraFiles(Path(folder, chunk.folder), one.name))
+        ]
         models = {item.obj_id: StoredModel(item.obj_id, item.path, model_info(item)) for item in assets.catalogue.items}
         return contact_sheet(frames, models)

@@ -15,8 +15,8 @@ def start_engine(worker: Worker, renderer: Renderer, threads: int) -> str:
             raise
         raise RunError(
             "EEVEE cannot start, because it finds no working OpenGL. Install a graphics driver (without a GPU, on "
-            "Debian or Ubuntu: apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri), or set renderer.engine to cycles. "
-            f"Blender said:\n{error.last_words}"
+            "Debian or Ubuntu: apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri), or set renderer.engine to "
+            f"cycles. Blender said:\n{error.last_words}"
         ) from None
 
 

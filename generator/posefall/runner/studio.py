@@ -89,7 +89,9 @@ class Studio:
                         exposures = self._tracer.expose(batch)
                     for job in earlier:
                         job.result()
-                    earlier = jobs + [helpers.submit(finish, scene, *pair) for pair in zip(batch, exposures, strict=True)]
+                    earlier = jobs + [
+                        helpers.submit(finish, scene, *pair) for pair in zip(batch, exposures, strict=True)
+                    ]
                     del exposures
             for job in earlier:
                 job.result()

@@ -30,7 +30,9 @@ def estimate(recipe: Recipe) -> str:
     frames = recipe.scenes * recipe.view_count * len(recipe.camera.rig)
     pixels = frames * lens.width * lens.height
     quality = QUALITIES[renderer.quality]
-    sharing = min(quality.most_sharing(lens), len(recipe.camera.rig) * (1 if recipe.layout.capture.falling else recipe.views))
+    sharing = min(
+        quality.most_sharing(lens), len(recipe.camera.rig) * (1 if recipe.layout.capture.falling else recipe.views)
+    )
     finishes = [(entry.material.metallic, entry.material.transmission) for entry in recipe.objects]
     shiny = sum(any(share and share.high for share in finish) for finish in finishes) / len(finishes)
     matte_samples = quality.light_samples(sharing) * (SAMPLES_PER_SIDE / quality.pitch) ** 2

@@ -43,8 +43,12 @@ class FrameCheck:
             owners[visible] = index
             if not found and instance.info and instance.info["px_count_visib"]:
                 expected.append(self._annotation(instance, whole, visible))
-        sound = sum(bool(instance.info and instance.info["px_count_visib"]) for instance in frame.instances) == len(expected)
-        if sound and (len(annotations) != len(expected) or any(a | e != a for a, e in zip(annotations, expected, strict=True))):
+        sound = sum(bool(instance.info and instance.info["px_count_visib"]) for instance in frame.instances) == len(
+            expected
+        )
+        if sound and (
+            len(annotations) != len(expected) or any(a | e != a for a, e in zip(annotations, expected, strict=True))
+        ):
             yield "scene_gt_coco.json does not say what the masks say"
         self.edge_ratio = edge_ratio(rgb, owners)
         if self.edge_ratio is not None and self.edge_ratio < LEAST_EDGE_RATIO:
@@ -102,7 +106,9 @@ class FrameCheck:
         # Close to a pole, azimuth and in-plane angle are too ill-defined to be compared one by one.
         if abs(derived["elevation"]) > 89.9:
             return abs(stored["elevation"] - derived["elevation"]) < 0.01
-        if any(abs((stored[key] - derived[key] + 180) % 360 - 180) > 0.01 for key in ("azimuth", "elevation", "inplane")):
+        if any(
+            abs((stored[key] - derived[key] + 180) % 360 - 180) > 0.01 for key in ("azimuth", "elevation", "inplane")
+        ):
             return False
         for key in ("elevation_azimuth_bins", "inplane_bins"):
             one, other = dict(stored[key]), dict(derived[key])

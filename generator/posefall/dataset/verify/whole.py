@@ -38,7 +38,9 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
     if not is_ours(root):
         if (root / "dataset_info.md").exists() or (root / MANIFEST).exists():
             return Verdict(problems=[f"{root / MANIFEST} is missing or damaged"])
-        raise InputError(f"{root} is not a Posefall dataset, since it has no {MANIFEST}; name the folder that holds one")
+        raise InputError(
+            f"{root} is not a Posefall dataset, since it has no {MANIFEST}; name the folder that holds one"
+        )
     try:
         dataset = open_dataset(root)
     except InputError as error:
@@ -76,7 +78,10 @@ def _guarded(place: Path, problems: Iterable[str]) -> list[str]:
 def _model_problems(model: StoredModel) -> Iterator[str]:
     vertices, _ = model.geometry
     bounds_m = np.array([vertices.min(axis=0), vertices.max(axis=0)])
-    if not np.allclose(bounds_m, model.bounds_m, atol=1e-6) or abs(diameter(vertices) - model.info["diameter"] / 1000) > 1e-6:
+    if (
+        not np.allclose(bounds_m, model.bounds_m, atol=1e-6)
+        or abs(diameter(vertices) - model.info["diameter"] / 1000) > 1e-6
+    ):
         yield f"{model.path}: its size is not the one in {INFO_NAME}; both must be in mm"
     with model.path.open("rb") as file:
         if b"TextureFile" in file.read(100):
@@ -87,7 +92,9 @@ def _model_problems(model: StoredModel) -> Iterator[str]:
         yield f"{evaluation / model.path.name} is not the size of {model.path}"
 
 
-def _chunk_problems(dataset: Dataset, chunk: Path, views: int, verdict: Verdict, pool: ThreadPoolExecutor) -> Iterator[str]:
+def _chunk_problems(
+    dataset: Dataset, chunk: Path, views: int, verdict: Verdict, pool: ThreadPoolExecutor
+) -> Iterator[str]:
     recipe = (dataset.manifest or {})["recipe"]
     spec = ViewpointSpec(**recipe["labels"]["viewpoint"])
     rig = []
@@ -99,7 +106,9 @@ def _chunk_problems(dataset: Dataset, chunk: Path, views: int, verdict: Verdict,
         frames = read_frames("", files)
         rig.append(frames)
         coco = read_json(files.table("scene_gt_coco"))
-        if [image["file_name"] for image in coco["images"]] != [f.rgb_path.relative_to(chunk).as_posix() for f in frames]:
+        if [image["file_name"] for image in coco["images"]] != [
+            f.rgb_path.relative_to(chunk).as_posix() for f in frames
+        ]:
             yield f"{files.table('scene_gt_coco')} does not list the chunk's pictures"
         if len(list(files.folder("mask").glob("*.png"))) > sum(len(frame.instances) for frame in frames):
             yield f"{files.folder('mask')} holds masks of instances that have no pose"

@@ -1,0 +1,134 @@
+"""Times benchmarks/pile.yaml at each quality beside BlenderProc, and scores the pictures against a converged render.
+
+POSEFALL_DATA names the folder with meshes/ycbv and textures/WoodFloor043. POSEFALL_PEER is a command that, given
+DATA_DIR OUT_DIR VIEWS, renders the same workload with BlenderProc and prints a JSON line with the seconds of its
+`load`, `physics`, `render` and `labels_and_files`. Without it, only Posefall is measured.
+"""
+
+import hashlib
+import io
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import click
+import numpy as np
+from PIL import Image
+
+import posefall
+from posefall.cache import cache_folder
+from posefall.dataset.storage import write_picture
+
+RECIPE = Path(__file__).with_name("pile.yaml")
+VIEWS, SCORED_VIEWS, CONVERGED_SAMPLES = 25, 5, 200
+
+
+def psnr(pictures: list[np.ndarray], truths: list[np.ndarray]) -> float:
+    errors = [np.square(one - truth.astype(float)).mean() for one, truth in zip(pictures, truths, strict=True)]
+    return float(np.mean(10 * np.log10(255**2 / np.array(errors))))
+
+
+def generate(data: Path, out: Path, *settings: str) -> tuple[float, int, posefall.Dataset]:
+    """The whole command's seconds, from Python's start to its exit, and the peak memory of its largest process."""
+    paths = [f"objects.path={data}/meshes/ycbv", f"background.textures={data}/textures/WoodFloor043/*Color.jpg"]
+    options = [word for setting in (*paths, *settings) for word in ("--set", setting)]
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "posefall", "generate", str(RECIPE), "--out", str(out), *options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        said = process.stderr.read() if process.stderr else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException(said)
+    return time.perf_counter() - start, usage.ru_maxrss * 1024, posefall.open_dataset(out)
+
+
+def first_pictures(dataset: posefall.Dataset) -> list[np.ndarray]:
+    return [frame.rgb() for frame in islice(dataset.frames(), SCORED_VIEWS)]
+
+
+def converged(data: Path, work: Path) -> list[np.ndarray]:
+    """Plain path tracing of the first views. It is slow, so it is kept for as long as a quick render is the same."""
+    *_, probe = generate(data, work / "probe", "renderer.samples=1", f"views={SCORED_VIEWS}", "output.image=png")
+    digest = hashlib.sha256(np.array(first_pictures(probe)).tobytes()).hexdigest()[:16]
+    settings = (f"renderer.samples={CONVERGED_SAMPLES}", f"views={SCORED_VIEWS}", "output.image=png")
+    return first_pictures(generate(data, cache_folder() / f"converged-{digest}", *settings)[2])
+
+
+def peer_seconds_per_frame(command: str, data: Path, out: Path, views: int) -> tuple[float, float]:
+    """Also returns its pictures' mean grey level. Loading and physics are spread over a whole scene's views."""
+    # BlenderProc on the bpy wheel can crash while it exits, after all its work is done.
+    printed = subprocess.run(
+        [*shlex.split(command), data, out, str(views)], capture_output=True, text=True, check=False
+    )
+    lines = [line for line in printed.stdout.splitlines() if line.startswith('{"views"')]
+    if not lines:
+        raise click.ClickException(f"the peer printed no timings:\n{printed.stderr[-2000:]}")
+    seconds = json.loads(lines[-1])
+    grey = np.mean([np.asarray(Image.open(path)).mean() for path in out.glob("**/rgb/*.jpg")])
+    return (seconds["load"] + seconds["physics"]) / VIEWS + (
+        seconds["render"] + seconds["labels_and_files"]
+    ) / views, float(grey)
+
+
+def as_we_store_it(rgb: np.ndarray, work: Path) -> np.ndarray:
+    write_picture(work / "stored.jpg", rgb)
+    return np.asarray(Image.open(work / "stored.jpg"))
+
+
+def as_the_peer_stores_it(rgb: np.ndarray) -> np.ndarray:
+    Image.fromarray(rgb).save(buffer := io.BytesIO(), "JPEG", quality=95, subsampling="4:2:0")
+    return np.asarray(Image.open(buffer))
+
+
+@click.command(help=__doc__)
+@click.option(
+    "--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path)
+)
+@click.option("--peer", envvar="POSEFALL_PEER")
+@click.option("--peer-views", default=5, show_default=True, help="Each takes the peer over half a minute.")
+@click.option("--quality", "qualities", multiple=True, default=("draft", "standard", "reference"), show_default=True)
+def main(data: Path, peer: str | None, peer_views: int, qualities: tuple[str, ...]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        truths = converged(data, work)
+        # Compiles the fast route, as a first run after installing does.
+        generate(data, work / "warm", "views=2", "camera.size=[64,48]")
+        print(
+            f"Converged: mean grey {np.mean(truths):.0f}; "
+            f"stored as the peer does, {psnr([*map(as_the_peer_stores_it, truths)], truths):.1f} dB"
+        )
+        peer_s = None
+        if peer:
+            peer_s, grey = peer_seconds_per_frame(peer, data, work / "peer", peer_views)
+            print(f"BlenderProc: {peer_s:.1f} s a frame; mean grey {grey:.0f}", flush=True)
+        print(
+            "| quality | s a frame | times the peer | dB before encoding | dB as JPEG "
+            "| drop, s | labels and files, s a frame | worker, GB |"
+        )
+        for quality in qualities:
+            # PNG, so that the timed run's own pictures can be scored before encoding. It is no faster to write.
+            seconds, peak_bytes, dataset = generate(
+                data, work / quality, f"renderer.quality={quality}", "output.image=png"
+            )
+            pictures, stages = first_pictures(dataset), (dataset.manifest or {})["seconds"]
+            cells = [
+                quality,
+                f"{seconds / VIEWS:.2f}",
+                f"{peer_s * VIEWS / seconds:.1f}" if peer_s else "",
+                f"{psnr(pictures, truths):.1f}",
+                f"{psnr([as_we_store_it(picture, work) for picture in pictures], truths):.1f}",
+                f"{stages['layout']:.2f}",
+                f"{stages['labels_and_files'] / VIEWS:.3f}",
+                f"{peak_bytes / 1e9:.2f}",
+            ]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

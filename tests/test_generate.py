@@ -1,0 +1,95 @@
+import shutil
+
+import pytest
+import trimesh
+from filelock import FileLock
+
+import posefall
+from posefall import InputError
+from support import contents, make_recipe
+
+# With 40 views a chunk holds two scenes.
+MANY_CHUNKS = {
+    "views": 40,
+    "splits": {"train": 1},
+    "camera": {"size": [32, 24]},
+    "layout": {"kind": "scatter", "count": 1},
+}
+
+
+def test_growing_resuming_and_more_workers_give_the_dataset_of_one_run(tmp_path):
+    whole = posefall.generate(make_recipe(tmp_path, scenes=5, **MANY_CHUNKS), tmp_path / "whole", workers=2).root
+    grown = posefall.generate(make_recipe(tmp_path, scenes=3, **MANY_CHUNKS), tmp_path / "grown").root
+    kept = grown / "train_pbr/000000/rgb/000000.jpg"
+    written = kept.stat().st_mtime_ns
+    posefall.generate(make_recipe(tmp_path, scenes=5, **MANY_CHUNKS), grown)
+    assert kept.stat().st_mtime_ns == written
+    assert contents(grown) == contents(whole)
+    assert posefall.verify(grown).problems == []
+
+
+def test_a_changed_recipe_or_asset_is_named_and_replace_keeps_what_is_not_ours(tmp_path):
+    trimesh.creation.box([0.1, 0.1, 0.05]).export(tmp_path / "a.stl")
+    out = posefall.generate(make_recipe(tmp_path, objects="a.stl", scenes=2), tmp_path / "out").root
+    (out / "notes.txt").write_text("mine")
+    (out / "models/best.pt").write_text("mine")
+    before = contents(out)
+    with pytest.raises(InputError, match=r"seed was 0 and is now 4.*--replace"):
+        posefall.generate(make_recipe(tmp_path, objects="a.stl", scenes=2, seed=4), out)
+    with pytest.raises(InputError, match="can only grow"):
+        posefall.generate(make_recipe(tmp_path, objects="a.stl", scenes=1), out)
+    (tmp_path / "moved").mkdir()
+    shutil.copy(tmp_path / "a.stl", tmp_path / "moved")
+    posefall.generate(make_recipe(tmp_path, objects="moved/a.stl", scenes=2), out)
+    trimesh.creation.box([0.1, 0.1, 0.06]).export(tmp_path / "a.stl")
+    with pytest.raises(InputError, match=r"files of object 1 \(a\) have changed"):
+        posefall.generate(make_recipe(tmp_path, objects="a.stl", scenes=2), out)
+    with pytest.raises(InputError, match="does not exist"):
+        posefall.generate(make_recipe(tmp_path, objects="typo.stl"), out, replace=True)
+    assert contents(out) == before
+    posefall.generate(make_recipe(tmp_path, objects="a.stl", output={"image": "png"}), out, replace=True)
+    assert (out / "notes.txt").read_text() == (out / "models/best.pt").read_text() == "mine"
+    assert (out / "train/000000/rgb/000001.png").exists()
+    assert not (out / "train_pbr").exists()
+    assert posefall.verify(out).problems == []
+
+
+def test_replace_is_refused_when_it_would_delete_the_recipes_own_models(dataset, tmp_path):
+    out = shutil.copytree(dataset.root, tmp_path / "out")
+    with pytest.raises(InputError, match="would delete"):
+        posefall.generate(make_recipe(tmp_path, objects=out / "models"), out, replace=True)
+    assert contents(out) == contents(dataset.root)
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_folder_that_holds_something_else_is_never_touched(tmp_path, name, replace):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / name).write_text('{"name": "mine"}')
+    with pytest.raises(InputError, match="holds something other than a Posefall dataset"):
+        posefall.generate(make_recipe(tmp_path), out, replace=replace)
+    assert [(path.name, path.read_text()) for path in out.iterdir()] == [(name, '{"name": "mine"}')]
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    (tmp_path / "out").mkdir()
+    with FileLock(tmp_path / "out/.lock"), pytest.raises(InputError, match="another run is writing"):
+        posefall.generate(make_recipe(tmp_path), tmp_path / "out")
+
+
+def test_labels_are_the_same_under_both_engines(tmp_path):
+    made = [
+        contents(posefall.generate(make_recipe(tmp_path, renderer={"engine": engine}), tmp_path / engine).root)
+        for engine in ("cycles", "eevee")
+    ]
+    assert {name.split("/")[-2] for name in made[0] if made[0][name] != made[1][name]} == {"rgb"}
+    assert posefall.verify(tmp_path / "eevee").problems == []
+
+
+def test_a_fall_and_scenes_without_objects_verify(tmp_path):
+    layout = {"count": {"choice": [0, 3]}, "capture": {"falling": {"rate": 5, "seconds": 0.6}}}
+    dataset = posefall.generate(make_recipe(tmp_path, scenes=5, layout=layout), tmp_path / "out")
+    assert {len(frame.instances) for frame in dataset.frames()} == {0, 3}
+    verdict = posefall.verify(dataset.root)
+    assert (verdict.problems, verdict.frames) == ([], 15)
