@@ -142,9 +142,9 @@ def test_doubtful_and_absurd_sizes_are_refused(tmp_path):
 
 
 def test_ids_and_names_follow_entries_then_sorted_paths(tmp_path):
-    for folder in ("b", "a"):
+    for scale, folder in enumerate("ba", 1):
         (tmp_path / "parts [old]" / folder).mkdir(parents=True)
-        brick().export(tmp_path / "parts [old]" / folder / "textured.stl")
+        brick(scale).export(tmp_path / "parts [old]" / folder / "textured.stl")
     items = items_of(tmp_path, "parts [old]/*/*.stl", {"path": PARTS / "nut.stl", "id": 2}, PARTS / "gear.stl")
     assert [(item.obj_id, item.model.name) for item in items] == [(1, "a"), (3, "b"), (2, "nut"), (4, "gear")]
     with pytest.raises(InputError, match="both have id 2"):
@@ -196,3 +196,33 @@ def test_texture_files_are_grouped_by_their_names(tmp_path):
         TextureSet(paths[4]),
     ]
     assert group_textures(paths) == expected
+
+
+def test_a_folder_with_one_part_twice_or_in_two_units_is_refused(tmp_path):
+    brick().export(tmp_path / "a.stl")
+    brick().export(tmp_path / "a.obj")
+    with pytest.raises(InputError, match="the same object twice"):
+        items_of(tmp_path, ".")
+    brick(1000).export(tmp_path / "b.stl")
+    with pytest.raises(InputError, match=r"seems to be in m and .* in mm; add `unit`"):
+        items_of(tmp_path, "*.stl")
+
+
+def test_a_search_passes_over_generated_datasets_but_not_over_damage(dataset, tmp_path):
+    (tmp_path / "datasets").symlink_to(dataset.root.parent)
+    text = trimesh.creation.icosphere(2, 0.05).export(file_type="ply", encoding="ascii")
+    (tmp_path / "ball.ply").write_bytes(text)
+    assert [item.model.name for item in items_of(tmp_path, ".")] == ["ball"]
+    (tmp_path / "ball.ply").write_bytes(b"\n".join(text.splitlines()[:-50]))
+    with pytest.raises(InputError, match="ends before the last of its 320 faces"):
+        items_of(tmp_path, ".")
+    (tmp_path / "a.stl").symlink_to("gone.stl")
+    with pytest.raises(InputError, match=r"cannot read .*a\.stl"):
+        items_of(tmp_path, ".")
+
+
+def test_a_texture_is_found_beside_its_material_library(tmp_path):
+    (tmp_path / "looks").mkdir()
+    copy_mug(tmp_path / "looks")
+    (tmp_path / "mug.obj").write_text((HOUSEHOLD / "mug.obj").read_text().replace("mug.mtl", "looks/mug.mtl"))
+    assert items_of(tmp_path, "mug.obj")[0].model.mesh.materials[0].color_map is not None

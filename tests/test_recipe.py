@@ -159,3 +159,37 @@ def test_a_damaged_recipe_loads_or_is_refused_but_never_crashes(tmp_path, seed):
         except InputError as error:
             refused += "recipe.yaml" in str(error)
     assert refused > 10
+
+
+def test_a_map_merges_into_a_short_form(tmp_path):
+    (tmp_path / "base.yaml").write_text(
+        "objects: {path: a, material: steel}\nbackground: ground\nlights: {hdri: [a, b]}"
+    )
+    recipe = load(
+        tmp_path,
+        "extends: base.yaml\nbackground: {tile: 2}",
+        "objects.material.roughness=0.3",
+        "lights.hdri.strength=1",
+    )
+    assert (recipe.objects[0].material.metallic.low, recipe.objects[0].material.roughness.high) == (1, 0.3)
+    assert (recipe.background[0].kind, len(recipe.lights.hdri.path)) == ("ground", 2)
+
+
+def test_settings_are_one_layer_in_any_order(tmp_path):
+    text = BASE + "splits: {train: 0.9, val: 0.1}\ncamera: {intrinsics: {fx: 600, fy: 600, cx: 320, cy: 240}}"
+    settings = [
+        "layout.count=5",
+        "layout.kind=upright",
+        "splits.train=0.75",
+        "splits.test=0.25",
+        "camera.size=[640,480]",
+    ]
+    for order in (settings, settings[::-1]):
+        recipe = load(tmp_path, text, *order)
+        assert (recipe.layout.count.high, recipe.splits.counts(4), recipe.camera.lens.fx) == (
+            5,
+            {"train": 3, "test": 1},
+            600,
+        )
+    with pytest.raises(InputError, match="needs the `size`"):
+        load(tmp_path, text)

@@ -13,6 +13,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def inlined(function: Function) -> Function:
-    """For a helper that takes arrays and is called per sample, where a real call would cost more than its work."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+def borrowing(function: Function) -> Function:
+    """For a helper that is called per sample and allocates nothing. Reference counts would outweigh its work."""
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, error_model="numpy")(function))

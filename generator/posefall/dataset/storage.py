@@ -1,7 +1,6 @@
 """JSON and images on disk."""
 
 import json
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,8 +31,7 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    # Run-length coding is several times faster than the default, and about as small on masks and depth.
-    Image.fromarray(pixels).save(path, compress_level=1, compress_type=zlib.Z_RLE)
+    Image.fromarray(pixels).save(path, compress_level=1)
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import inlined, kernel
+from ..compiled import borrowing, kernel
 from ..geometry.camera import NEAR_M, Camera
 
 
@@ -109,7 +109,7 @@ def _extent(points: np.ndarray) -> tuple[float, float, float, float, float, floa
     return nearest, farthest, left, top, right, bottom
 
 
-@inlined
+@borrowing
 def edge_plane(points: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
     """The normal of the plane through the eye and an edge. A ray's product with it weighs the opposite corner."""
     return (
@@ -119,7 +119,7 @@ def edge_plane(points: np.ndarray, a: int, b: int) -> tuple[float, float, float]
     )
 
 
-@inlined
+@borrowing
 def _narrowed(low: float, high: float, slope: float, offset: float) -> tuple[float, float]:
     """The part of [low, high] where slope * x + offset >= 0."""
     if slope > 0:

@@ -16,14 +16,14 @@ from ..geometry.symmetry import Symmetries, from_axes
 from ..recipe.objects import MeshFiles, ObjectEntry, Origin
 from ..recipe.schema import Recipe
 from ..recipe.section import Key
-from .bop_models import bop_id, read_info, read_symmetries
+from .bop_models import INFO_NAME, bop_id, read_info, read_symmetries
 from .files import find_files
 from .model import METRES_PER_UNIT, Model, in_model_frame
 from .reading import GLTF_SUFFIXES, MESH_SUFFIXES, open_mesh_file
 
 SMALLEST_M, LARGEST_M = 0.001, 8.0
 # No picture shows both of two objects that differ by more.
-_WIDEST_SIZE_RATIO = 400
+_WIDEST_SIZE_RATIO = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +68,16 @@ def load_catalogue(recipe: Recipe) -> Catalogue:
                 published = read_symmetries(info_of(path.parent).get(number, {}))
         model, unit, inferred = _load(recipe, ("objects", index), recipe.objects[index], path, name, published)
         items.append(Item(obj_id, model, path, index, unit, inferred))
+    _check_entries(recipe, items)
     _check_sizes_agree(recipe, items)
     distractors = []
     if recipe.distractors and recipe.distractors.path:
         with blamed_on(recipe, "distractors", "path"):
-            paths = find_files(recipe.distractors.path, MESH_SUFFIXES)
-        distractors = [_load(recipe, ("distractors",), recipe.distractors, path, path.stem)[0] for path in paths]
+            paths = _mesh_files(recipe.distractors)
         # An unlabelled copy of a labelled object would be a wrong label.
+        stems = {item.path.resolve().with_suffix("") for item in items}
+        paths = [path for path in paths if path.resolve().with_suffix("") not in stems]
+        distractors = [_load(recipe, ("distractors",), recipe.distractors, path, path.stem)[0] for path in paths]
         labelled = {item.model.source.digest for item in items}
         distractors = [model for model in distractors if model.source.digest not in labelled]
         if not distractors:
@@ -82,12 +85,16 @@ def load_catalogue(recipe: Recipe) -> Catalogue:
     return Catalogue(tuple(items), tuple(distractors))
 
 
+def _mesh_files(entry: MeshFiles) -> list[Path]:
+    # A whole BOP dataset stands for its models folder.
+    roots = [path / "models" if (path / "models" / INFO_NAME).is_file() else path for path in entry.path]
+    return find_files(roots, MESH_SUFFIXES)
+
+
 def _files_of(recipe: Recipe, index: int) -> list[Path]:
     entry = recipe.objects[index]
-    # A whole BOP dataset stands for its models folder.
-    roots = [path / "models" if (path / "models" / "models_info.json").is_file() else path for path in entry.path]
     with blamed_on(recipe, "objects", index, "path"):
-        paths = find_files(roots, MESH_SUFFIXES)
+        paths = _mesh_files(entry)
     if entry.ids is not None:
         numbered = {bop_id(path) for path in paths} - {None}
         if absent := sorted(set(entry.ids) - numbered):
@@ -136,7 +143,7 @@ def _load(
     with blamed_on(recipe, *key, "path"):
         source = open_mesh_file(path)
         if source.problems and entry.material.color is None:
-            raise InputError(f"{source.problems[0]}; restore it beside the mesh, or set a `material` with a `color`")
+            raise InputError(f"{source.problems[0]}; restore that, or set a `material` with a `color`")
         mesh = source.mesh
     with blamed_on(recipe, *key, *(["unit"] if entry.unit else [])):
         unit, inferred = _unit(path, entry, float(np.ptp(mesh.bounds, axis=0).max()))
@@ -147,6 +154,8 @@ def _load(
         motion = rigid(translation=-mesh.bounds.mean(axis=0) * METRES_PER_UNIT[unit] * (origin == "center"))
     model_from_file = motion @ np.diag([METRES_PER_UNIT[unit]] * 3 + [1.0])
     bounds_m = in_model_frame(mesh, model_from_file).bounds
+    if isinstance(origin, Origin) and np.abs(bounds_m).max() > LARGEST_M:
+        raise recipe.mistake((*key, "origin"), f"leaves the mesh over {LARGEST_M:g} m away; `translate` is in metres")
     symmetries = Symmetries()
     if isinstance(entry, ObjectEntry) and entry.symmetry == "auto" and published is not None:
         symmetries = published.moved(motion)
@@ -174,6 +183,23 @@ def _unit(path: Path, entry: MeshFiles, length: float) -> tuple[str, bool]:
             f"and objects must be from {SMALLEST_M * 1000:g} mm to {LARGEST_M:g} m; {remedy}"
         )
     return unit, stated is None
+
+
+def _check_entries(recipe: Recipe, items: list[Item]) -> None:
+    """One part must not become two classes, and one folder is not in two units."""
+    seen: dict[tuple[int, object], Item] = {}
+    for item in items:
+        key = ("objects", item.entry_index, "path")
+        for mark in (item.path.with_suffix(""), item.model.source.digest):
+            if (twin := seen.setdefault((item.entry_index, mark), item)) is not item:
+                remedy = f"keep one, or choose with a glob such as **/*{twin.path.suffix}"
+                raise recipe.mistake(key, f"{twin.path} and {item.path} are the same object twice; {remedy}")
+        if (
+            item.unit_inferred
+            and (first := seen.setdefault((item.entry_index, str(item.path.parent)), item)).unit != item.unit
+        ):
+            guesses = f"{first.path} seems to be in {first.unit} and {item.path} in {item.unit}"
+            raise recipe.mistake(key, f"{guesses}; add `unit`, or give each its own entry")
 
 
 def _check_sizes_agree(recipe: Recipe, items: list[Item]) -> None:

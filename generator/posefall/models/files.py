@@ -1,6 +1,7 @@
 """What a recipe's `path` means: a file, a glob or a folder."""
 
 import glob
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,5 +34,13 @@ def _find(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def _below(folder: Path) -> list[Path]:
-    # Hidden entries include the ._ twins that macOS leaves on shared drives.
-    return [folder / name for name in glob.glob("**/*.*", root_dir=folder, recursive=True) if (folder / name).is_file()]  # noqa: PTH207
+    files = []
+    for place, folders, names in os.walk(folder, followlinks=True):
+        # A dataset that was generated here holds copies of the meshes, and pictures of them.
+        if Path(place) != folder and "manifest.json" in names and "models" in folders:
+            folders.clear()
+            continue
+        # Hidden entries include the ._ twins that macOS leaves on shared drives.
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [Path(place, name) for name in names if not name.startswith(".")]
+    return files

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,11 +47,11 @@ def open_mesh_file(path: Path) -> MeshFile:
         own = cache.digest_of(cache.file_digest(path), path.suffix.lower())
         place = cache.digest_of(own, str(path.absolute()))
         known = cache.recall("sidecars", place)
-        if known is None or _whole_digest(path, own, known["names"].tolist()) != known["digest"]:
+        if known is None or _whole_digest(own, known["requests"].tolist()) != known["digest"]:
             sidecars = Sidecars(path)
             arrays = _parse(path, sidecars)
-            digest = _whole_digest(path, own, sidecars.names)
-            known = {"names": np.array(sidecars.names, str), "problems": np.array(sidecars.problems, str)}
+            digest = _whole_digest(own, sidecars.requests)
+            known = {"requests": np.array(sidecars.requests, str), "problems": np.array(sidecars.problems, str)}
             known["digest"] = np.array(digest)
             cache.store("mesh", digest, arrays)
             cache.store("sidecars", place, known)
@@ -59,8 +60,8 @@ def open_mesh_file(path: Path) -> MeshFile:
     return MeshFile(path, str(known["digest"]), tuple(known["problems"].tolist()))
 
 
-def _whole_digest(path: Path, own: str, names: list[str]) -> str:
-    found = [find_sidecar(path.parent, name) for name in names]
+def _whole_digest(own: str, requests: list[tuple[str, str]]) -> str:
+    found = [find_sidecar(Path(folder), name) for folder, name in requests]
     return cache.digest_of(own, [sidecar and cache.file_digest(sidecar) for sidecar in found])
 
 
@@ -89,6 +90,13 @@ def _parse(path: Path, sidecars: Sidecars) -> cache.Arrays:
         raise empty
     if sum(len(part.triangles) for part in parts) > MOST_TRIANGLES:
         raise InputError(f"{path} has more than {MOST_TRIANGLES:,} triangles; decimate it")
+    declared = re.search(rb"element face (\d+)", content[:4096]) if suffix == ".ply" else None
+    if declared and sum(len(geometry.faces) for geometry in scene.geometry.values()) < int(declared[1]):
+        raise InputError(f"{path} ends before the last of its {int(declared[1])} faces; copy or export it again")
+    if any(
+        getattr(getattr(part.source_material, "image", None), "format", None) and not part.has_uvs for part in parts
+    ):
+        sidecars.problems.append(f"{path}: texture coordinates are missing on some faces of a textured material")
     mesh = _joined(parts)
     if not np.isfinite(mesh.vertices).all():
         raise InputError(f"{path} has vertices that are not numbers; repair it or export it again")

@@ -44,13 +44,17 @@ class Sidecars(FilePathResolver):  # type: ignore[misc]
     def __init__(self, mesh_path: Path) -> None:
         super().__init__(str(mesh_path))
         self.mesh_path = mesh_path
-        self.names: list[str] = []
+        self.requests: list[tuple[str, str]] = []
         self.problems: list[str] = []
         self._libraries: list[Path] = []
 
     def get(self, name: str) -> bytes:
-        self.names.append(name)
-        path = find_sidecar(self.mesh_path.parent, name)
+        path = None
+        # A material library's pictures are relative to the library, which need not lie beside the mesh.
+        for folder in (*(library.parent for library in self._libraries), self.mesh_path.parent):
+            self.requests.append((str(folder), name))
+            if path := find_sidecar(folder, name):
+                break
         if path is None:
             self.problems.append(f"{self._mention(name)}: `{name}` is missing")
             raise FileNotFoundError(name)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..compiled import inlined, kernel
+from ..compiled import borrowing, kernel
 from ..geometry.camera import Camera
 from ..geometry.color import LINEAR_FROM_BYTE
 from ..labels.raster import covered_window, draw, edge_plane, image_window, lens_of, projected
@@ -85,24 +85,20 @@ def _pyramid(pixels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     return _pyramids[id(pixels)]
 
 
-@inlined
-def _lookup(texels: np.ndarray, table: np.ndarray, u: float, v: float, uv_step: float) -> tuple[float, float, float]:
-    """Bilinear and repeating, from the level whose texels are about as far apart as the samples."""
-    level = 0
-    while level < len(table) - 1 and uv_step * table[level, 1] > 2:
-        level += 1
+@borrowing
+def _lookup(texels: np.ndarray, table: np.ndarray, u: float, v: float, uv_area: float) -> tuple[float, float, float]:
+    """Bilinear and repeating, from the level whose texels are about as large as a sample, which covers `uv_area`."""
+    level, texels_covered = 0, uv_area * table[0, 1] * table[0, 2]
+    while texels_covered > 4 and level < len(table) - 1:
+        level, texels_covered = level + 1, texels_covered / 4
     start, width, height = table[level, 0], table[level, 1], table[level, 2]
-    x, y = (u - math.floor(u)) * width + 0.5, (v - math.floor(v)) * height + 0.5
+    x, y = (u - np.floor(u)) * width + 0.5, (v - np.floor(v)) * height + 0.5
     right, upper = int(x), int(y)
     x, y = x - right, y - upper
     left, lower = right - 1 if right else width - 1, upper - 1 if upper else height - 1
     right, upper = right if right < width else 0, upper if upper < height else 0
-    a, b, c, d = (
-        start + lower * width + left,
-        start + lower * width + right,
-        start + upper * width + left,
-        start + upper * width + right,
-    )
+    a, b = np.uint64(start + lower * width + left), np.uint64(start + lower * width + right)
+    c, d = np.uint64(start + upper * width + left), np.uint64(start + upper * width + right)
     wa, wb, wc, wd = (1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y
     return (
         wa * texels[a, 0] + wb * texels[b, 0] + wc * texels[c, 0] + wd * texels[d, 0],
@@ -178,17 +174,16 @@ def _shade(
             nz = wa * corner_normals[0, 2] + wb * corner_normals[1, 2] + wc * corner_normals[2, 2]
             u = wa * uvs[face, 0, 0] + wb * uvs[face, 1, 0] + wc * uvs[face, 2, 0]
             v = wa * uvs[face, 0, 1] + wb * uvs[face, 1, 1] + wc * uvs[face, 2, 1]
-            # The side of the square in the texture that has the area of one sample.
-            uv_step = math.sqrt(uv_per_unit * abs(scale * scale * scale))
+            covered = uv_per_unit * abs(scale * scale * scale)
             if len(color_table):
-                r, g, b_ = _lookup(color_texels, color_table, u, v, uv_step)
+                r, g, b_ = _lookup(color_texels, color_table, u, v, covered)
                 red, green, blue = (
                     red * linear[int(r + 0.5)],
                     green * linear[int(g + 0.5)],
                     blue * linear[int(b_ + 0.5)],
                 )
             if len(normal_table):
-                r, g, b_ = _lookup(normal_texels, normal_table, u, v, uv_step)
+                r, g, b_ = _lookup(normal_texels, normal_table, u, v, covered)
                 r, g, b_ = r / 127.5 - 1, g / 127.5 - 1, b_ / 127.5 - 1
                 nx = nx * b_ + tangent[0] * r + bitangent[0] * g
                 ny = ny * b_ + tangent[1] * r + bitangent[1] * g

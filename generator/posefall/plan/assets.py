@@ -17,6 +17,7 @@ from ..models.texture_sets import TextureSet, group_textures
 from ..recipe.objects import MOST_INSTANCES
 from ..recipe.schema import Recipe
 
+_FARTHEST_IN_OBJECT_SIZES = 1000
 _HDRI_SIGNATURES = {".hdr": b"#?", ".exr": b"v/1\x01"}
 
 
@@ -97,6 +98,9 @@ def _check_fixed_camera(recipe: Recipe, catalogue: Catalogue) -> None:
     if recipe.camera.pose is None:
         return
     origin = transform(invert(np.array(recipe.camera.pose.world_from_camera)), np.zeros(3))
+    if np.linalg.norm(origin) > _FARTHEST_IN_OBJECT_SIZES * catalogue.typical_size_m:
+        message = f"is {np.linalg.norm(origin):.4g} m from the objects, too far to see them; its position is in metres"
+        raise recipe.mistake(("camera", "pose", "world_from_camera"), message)
     if origin[2] < -catalogue.typical_size_m:
         message = "looks away from the objects at the origin; its third column is the direction of view, as in OpenCV"
         raise recipe.mistake(("camera", "pose", "world_from_camera"), message)

@@ -13,7 +13,6 @@ from .section import AnyCase, KeyProblem, Real, Section, Whole
 
 LONGEST_SIDE_PX = 8192
 MOST_PIXELS = 25_000_000
-DEFAULT_SIZE = (960, 540)
 
 Side = Annotated[Whole, Field(ge=16, le=LONGEST_SIDE_PX)]
 Row = tuple[Real, Real, Real, Real]
@@ -67,7 +66,7 @@ class FixedPose(Section):
 class CameraSpec(Section):
     alternatives = (("fov", "intrinsics"), ("sphere", "pose"))
 
-    size: tuple[Side, Side] = DEFAULT_SIZE
+    size: tuple[Side, Side] = (960, 540)
     fov: Annotated[Real, Field(ge=1, le=160)] = 64
     intrinsics: Intrinsics | None = None
     stereo: Stereo | None = None
@@ -76,6 +75,8 @@ class CameraSpec(Section):
 
     @model_validator(mode="after")
     def _can_be_rendered(self) -> Self:
+        if self.intrinsics and "size" not in self.model_fields_set:
+            raise KeyProblem(("intrinsics",), "needs the `size` of the pictures that it belongs to; add it")
         lens = self.lens
         if lens.width * lens.height > MOST_PIXELS:
             raise KeyProblem(("size",), f"is more than {MOST_PIXELS // 10**6} million pixels; choose a smaller size")

@@ -1,24 +1,31 @@
 """How `extends` and `--set` lay one document over another."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from .. import bundle
 from ..errors import InputError
 from ..geometry.camera import Camera
-from .cameras import DEFAULT_SIZE, CameraSpec
+from .cameras import CameraSpec
 from .document import Node, parse, read_file
-from .objects import Color
-from .scenery import Background, Layout
+from .objects import Color, MaterialSpec, ObjectEntry
+from .scenery import Background, Hdri, Layout
 from .schema import Renderer
-from .section import Key
+from .section import Key, Section
 
 BUNDLED = "bundled:"
 _LONGEST_CHAIN = 20
 # Where text is a path: under these keys, or as a short form of these sections.
 _PATH_KEYS = ("path", "textures", "objects", "hdri")
 _ALTERNATIVES = (*CameraSpec.alternatives, *Renderer.alternatives, *Color.alternatives, ("normal", "log", "choice"))
+_SHORT_FORMS: dict[str, type[Section]] = {
+    "objects": ObjectEntry,
+    "material": MaterialSpec,
+    "background": Background,
+    "hdri": Hdri,
+}
 _DEFAULT_KINDS = {"layout": Layout.model_fields["kind"].default, "background": Background.model_fields["kind"].default}
 
 
@@ -41,10 +48,16 @@ def layered_file(path: Path, chain: tuple[Path, ...] = ()) -> Node:
     return _merged(layered_file(parent_path, chain), document, ())
 
 
-def with_settings(document: Node, settings: Iterable[str]) -> Node:
+def with_settings(document: Node, settings: Sequence[str]) -> Node:
     """Apply each `KEY=VALUE`. A number in the key picks an item of a list: `objects.0.unit=mm`."""
-    # The settings are one layer, so a size among them belongs to a K among them, whichever comes first.
-    for setting in sorted(settings, key=lambda setting: setting.strip().startswith("camera.intrinsics")):
+    # The settings are one layer, so their order must not matter: a kind or size is in place before what belongs to
+    # it, and shares of the splits replace the earlier ones together.
+    names = {setting: setting.partition("=")[0].strip() for setting in settings}
+    if any(name.startswith("splits.") for name in names.values()):
+        document = document.like({key: node for key, node in document.value.items() if key != "splits"})
+    for setting in sorted(
+        settings, key=lambda s: names[s].startswith("camera.intrinsics") - names[s].endswith(".kind")
+    ):
         document = _with_setting(document, setting)
     return document
 
@@ -74,16 +87,15 @@ def _set(base: Node, parts: list[str], value: Node, key: Key) -> Node:
         return base.like(items)
     if isinstance(base.value, list) and key in (("objects",), ("background",)):
         return base.like([_set(item, parts, value, key) for item in base.value])
-    if isinstance(base.value, Path):
-        base = base.like({"path": base})
-    if isinstance(base.value, str) and key == ("background",):
-        base = base.like({"kind": base})
+    base = _spelled_out(base, key)
     child = _set(base.child(part) or value.like(None), rest, value, (*key, part))
     return _merged(base, value.like({part: child}), key, deep=False)
 
 
 def _merged(base: Node, top: Node, key: Key, deep: bool = True) -> Node:
     """Maps merge; lists, alternatives and a section of another kind replace."""
+    if isinstance(top.value, dict):
+        base = _spelled_out(base, key)
     # Shares that must add up to 1 cannot be merged.
     if not isinstance(base.value, dict) or not isinstance(top.value, dict) or (key == ("splits",) and deep):
         return top
@@ -95,18 +107,34 @@ def _merged(base: Node, top: Node, key: Key, deep: bool = True) -> Node:
     for group in _ALTERNATIVES:
         if any(name in top.value and top.value[name].value is not None for name in group):
             entries = {name: node for name, node in entries.items() if name not in group or name in top.value}
-    if key == ("splits",) and "train" not in top.value:
-        entries.pop("train", None)
-    if key == ("camera",) and "size" in top.value and "intrinsics" in entries:
-        entries["intrinsics"] = _rescaled(entries["intrinsics"], entries.get("size"), top.value["size"])
+    if key == ("camera",) and "size" in top.value and {"size", "intrinsics"} <= entries.keys():
+        entries["intrinsics"] = _rescaled(entries["intrinsics"], entries["size"], top.value["size"])
     for name, node in top.value.items():
         entries[name] = _merged(entries[name], node, (*key, name)) if deep and name in entries else node
     return top.like(entries) if deep else base.like(entries)
 
 
-def _rescaled(intrinsics: Node, earlier_size: Node | None, size: Node) -> Node:
+def _spelled_out(node: Node, key: Key) -> Node:
+    """The map that a short form stands for, so that another map can be merged into it."""
+
+    def nodes_of(value: Any) -> Node:
+        if isinstance(value, dict):
+            return node.like({name: nodes_of(child) for name, child in value.items()})
+        return node.like([nodes_of(child) for child in value] if isinstance(value, list) else value)
+
+    section = _SHORT_FORMS.get(str(key[-1])) if key else None
+    if section is None or isinstance(node.value, dict):
+        return node
     try:
-        width, height = earlier_size.plain() if earlier_size else DEFAULT_SIZE
+        spelled = section._expanded(node.plain())
+    except ValueError as error:
+        raise node.mistake(key, str(error)) from None
+    return nodes_of(spelled) if isinstance(spelled, dict) else node
+
+
+def _rescaled(intrinsics: Node, earlier_size: Node, size: Node) -> Node:
+    try:
+        width, height = earlier_size.plain()
         camera = Camera(width, height, **intrinsics.plain()).resized(*size.plain())
     except (TypeError, ValueError, ZeroDivisionError):
         return intrinsics  # malformed, which validation reports with its line

@@ -22,7 +22,7 @@ _WORDING = {
 
 def load_recipe(path: str | Path, settings: Iterable[str] = ()) -> Recipe:
     """Read a recipe with all that it extends, then apply `KEY=VALUE` settings as `--set` does."""
-    document = with_settings(layered_file(Path(path)), settings)
+    document = with_settings(layered_file(Path(path)), list(settings))
     try:
         recipe = Recipe.model_validate(document.plain())
     except ValidationError as error:
