@@ -1,5 +1,6 @@
 import json
 import shutil
+import zlib
 
 import numpy as np
 import pytest
@@ -68,6 +69,16 @@ def half_hidden(root):
     )
 
 
+def rendered_askew(root):
+    """As a fault in the renderer would: every picture is off, and is what was written."""
+    for record in root.glob("*/*/chunk.json"):
+        names = json.loads(record.read_text())["crc32"]
+        for name in names:
+            edit_image(record.parent / name, lambda rgb: np.roll(rgb, 2, 0))
+        sums = {name: zlib.crc32((record.parent / name).read_bytes()) for name in names}
+        edit_json(record, lambda content, sums=sums: content.update(crc32=sums))
+
+
 def in_json(name, change):
     return lambda root: edit_json(root / name, change)
 
@@ -85,6 +96,7 @@ DAMAGE = {
         lambda root: edit_image(root / CHUNK / "rgb/000000.jpg", lambda rgb: np.roll(rgb, 2, 1)),
         "edges do not lie",
     ),
+    "all pictures shifted": (rendered_askew, "pictures the edges do not lie"),
     "depth swapped": (swap("depth/000000.png", "depth/000001.png"), "off the stored depth"),
     "poses in metres": (poses_in_metres, "from the model drawn at its pose"),
     "model in metres": (model_in_metres, "both must be in mm"),
@@ -136,7 +148,8 @@ DAMAGE = {
 
 def test_a_sound_dataset_passes(dataset):
     result = cli("verify", dataset.root)
-    assert (result.returncode, result.stdout[:49]) == (0, "OK: 16 frames with 96 instances. 16 pictures show")
+    assert (result.returncode, result.stdout[:32]) == (0, "OK: 16 frames with 96 instances.")
+    assert "16 of the 16" in result.stdout
 
 
 @pytest.mark.parametrize("name", DAMAGE)

@@ -127,7 +127,7 @@ def verify(dataset: Path) -> None:
         sys.exit(1)
     click.echo(
         f"OK: {verdict.frames} frames with {verdict.instances} instances. "
-        f"{verdict.frames_with_edges} pictures show enough outline to be compared with their masks, and agree."
+        f"Edges lie on the masks in {verdict.frames_on_edges} of the {verdict.frames_with_edges} that show an outline."
     )
 
 

@@ -15,7 +15,7 @@ from ..recipe.schema import Recipe
 from .annotations import info_entry, pose_entries, stored_depth, viewpoint_entry
 from .layout import CHUNK_RECORD, WORK, CameraFiles, Chunk
 from .run_lengths import run_lengths, tight_box
-from .storage import read_json, write_json, write_picture, write_png
+from .storage import checksum, read_json, write_json, write_picture, write_png
 
 _TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
 # BOP's own threshold, whatever the recipe's `min_visibility`.
@@ -30,12 +30,15 @@ class ChunkWriter:
         self._final = root / chunk.folder
         self._aside = root / WORK / chunk.folder.replace("/", "-")
         self._frames: dict[str, dict[int, dict[str, Any]]] = {member.name: {} for member in recipe.camera.rig}
+        self._checksums: dict[str, int] = {}
         for name in self._frames:
             for kind in ("rgb", "depth", "mask", "mask_visib"):
                 CameraFiles(self._aside, name).folder(kind).mkdir(parents=True)
 
     def add_picture(self, scene: Scene, view_index: int, member: RigCamera, rgb: np.ndarray) -> None:
-        write_picture(self._picture_path(scene, view_index, member), rgb)
+        path = self._picture_path(scene, view_index, member)
+        write_picture(path, rgb)
+        self._checksums[path.relative_to(self._aside).as_posix()] = checksum(path)
 
     def add_labels(self, scene: Scene, view_index: int, member: RigCamera) -> None:
         view, camera, image_id = scene.views[view_index], member.camera, self._image_id(scene, view_index)
@@ -114,7 +117,8 @@ class ChunkWriter:
                 "annotations": [{"id": number, **entry} for number, entry in enumerate(annotations, 1)],
             }
             write_json(files.table("scene_gt_coco"), coco)
-        write_json(self._aside / CHUNK_RECORD, {"scenes": len(self._chunk.scenes), "seconds": seconds})
+        record = {"scenes": len(self._chunk.scenes), "seconds": seconds, "crc32": dict(sorted(self._checksums.items()))}
+        write_json(self._aside / CHUNK_RECORD, record)
         self._final.parent.mkdir(exist_ok=True)
         # A short last chunk gives way when the dataset grows, but only once its successor is whole.
         outgrown = self._aside.with_name(f"{self._aside.name}-outgrown")

@@ -1,6 +1,7 @@
 """JSON and images on disk."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +51,11 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is missing") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{path} is damaged ({error})") from error
+
+
+def checksum(path: Path) -> int:
+    with _reading(path):
+        return zlib.crc32(path.read_bytes())
 
 
 def read_json(path: Path) -> Any:

@@ -13,6 +13,7 @@ from ..annotations import info_entry, viewpoint_entry
 from ..chunk_writer import BOP_LEAST_VISIBLE
 from ..reader import Frame, Instance, StoredModel
 from ..run_lengths import run_lengths, tight_box
+from ..storage import checksum
 from .edges import LEAST_EDGE_RATIO, edge_ratio
 
 # Poses are stored rounded, which can move an outline across a pixel's centre.
@@ -24,7 +25,7 @@ class FrameCheck:
         self._frame, self._models, self._spec = frame, models, spec
         self.edge_ratio: float | None = None
 
-    def problems(self, annotations: list[dict[str, Any]]) -> Iterator[str]:
+    def problems(self, annotations: list[dict[str, Any]], written_checksum: int) -> Iterator[str]:
         """`annotations` are the frame's in scene_gt_coco.json."""
         frame = self._frame
         rgb, depth_m = frame.rgb(), frame.depth_m()
@@ -51,8 +52,10 @@ class FrameCheck:
         ):
             yield "scene_gt_coco.json does not say what the masks say"
         self.edge_ratio = edge_ratio(rgb, owners)
-        if self.edge_ratio is not None and self.edge_ratio < LEAST_EDGE_RATIO:
-            yield f"the picture's edges do not lie on the masks' edges (contrast ratio {self.edge_ratio:.2f})"
+        # Glass or camouflage can hide an outline, so one frame's edges alone convict no picture.
+        if checksum(frame.rgb_path) != written_checksum:
+            astray = self.edge_ratio is not None and self.edge_ratio < LEAST_EDGE_RATIO
+            yield "it is not the picture that was written" + ", and its edges do not lie on the masks' edges" * astray
 
     def _instance_problems(
         self, instance: Instance, whole: np.ndarray, visible: np.ndarray, depth_m: np.ndarray, owners: np.ndarray

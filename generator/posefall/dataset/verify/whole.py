@@ -17,11 +17,14 @@ from ...models.model import diameter
 from ...recipe.schema import Output, ViewpointSpec
 from ..coco import coco_categories, coco_frames
 from ..finishing import bop_targets
-from ..layout import MANIFEST, CameraFiles
+from ..layout import CHUNK_RECORD, MANIFEST, CameraFiles
 from ..manifest import is_ours
 from ..reader import Dataset, Frame, StoredModel, open_dataset, read_frames
 from ..storage import read_json, read_pixels
+from .edges import LEAST_EDGE_RATIO
 from .frames import FrameCheck
+
+_FEW_FRAMES = 3
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Verdict:
     frames: int = 0
     instances: int = 0
     frames_with_edges: int = 0  # those that show enough outline for their edges to be judged
+    frames_on_edges: int = 0  # those of them whose edges plainly lie on the outlines
     problems: list[str] = field(default_factory=list)
 
 
@@ -57,6 +61,9 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
             checks = _chunk_problems(dataset, root / folder, scenes * manifest["views"], verdict, pool)
             verdict.problems += _guarded(root / folder, checks)
             on_frame(verdict.frames, total)
+    astray = verdict.frames_with_edges - verdict.frames_on_edges
+    if astray > max(verdict.frames_on_edges, _FEW_FRAMES):
+        verdict.problems.append(f"{root}: in {astray} pictures the edges do not lie on the masks' edges")
     if not verdict.problems:
         verdict.problems += _guarded(root, _summary_problems(dataset, manifest["recipe"]))
     verdict.problems = list(dict.fromkeys(verdict.problems))
@@ -105,10 +112,10 @@ def _chunk_problems(
                 raise InputError(f"{files.table(table)} does not list images 0 to {views - 1}")
         frames = read_frames("", files)
         rig.append(frames)
+        names = [frame.rgb_path.relative_to(chunk).as_posix() for frame in frames]
+        checksums = read_json(chunk / CHUNK_RECORD)["crc32"]
         coco = read_json(files.table("scene_gt_coco"))
-        if [image["file_name"] for image in coco["images"]] != [
-            f.rgb_path.relative_to(chunk).as_posix() for f in frames
-        ]:
+        if [image["file_name"] for image in coco["images"]] != names:
             yield f"{files.table('scene_gt_coco')} does not list the chunk's pictures"
         if len(list(files.folder("mask").glob("*.png"))) > sum(len(frame.instances) for frame in frames):
             yield f"{files.folder('mask')} holds masks of instances that have no pose"
@@ -117,14 +124,18 @@ def _chunk_problems(
             annotations[annotation["image_id"]].append(annotation)
         checks = [FrameCheck(frame, dataset.models, spec) for frame in frames]
         jobs = [
-            pool.submit(_guarded, frame.rgb_path, _named(frame, check.problems(annotations[frame.image_id])))
-            for frame, check in zip(frames, checks, strict=True)
+            pool.submit(
+                _guarded, frame.rgb_path, _named(frame, check.problems(annotations[frame.image_id], checksums[name]))
+            )
+            for frame, check, name in zip(frames, checks, names, strict=True)
         ]
         for frame, check, job in zip(frames, checks, jobs, strict=True):
             yield from job.result()
             verdict.frames += 1
             verdict.instances += len(frame.instances)
-            verdict.frames_with_edges += check.edge_ratio is not None
+            if check.edge_ratio is not None:
+                verdict.frames_with_edges += 1
+                verdict.frames_on_edges += check.edge_ratio >= LEAST_EDGE_RATIO
     yield from _world_problems(rig, recipe, (dataset.manifest or {})["views"])
 
 
