@@ -16,6 +16,7 @@ from posefall.geometry.camera import NEAR_M, Camera
 from posefall.geometry.color import LINEAR_FROM_BYTE
 from posefall.geometry.poses import random_rotation, rigid
 from posefall.labels.masks import label_view
+from posefall.picture.surfaces import sample_surfaces
 from support import HOUSEHOLD, make_recipe, plan
 
 CAMERAS = {
@@ -35,6 +36,7 @@ def staged(request, tmp_path_factory):
     blender_scene = bpy.data.scenes.new("judge")
     use_cycles(blender_scene, "cpu") if request.param == "cycles" else use_eevee(blender_scene)
     blender_scene.render.film_transparent = blender_scene.view_layers[0].use_pass_z = True
+    blender_scene.view_layers[0].use_pass_normal = True
     stage = Stage(blender_scene, folder)
     stage.load(scene, light_only=False)
     yield stage, scene, folder
@@ -73,6 +75,21 @@ def test_silhouettes_and_depth_agree_with_a_render(staged, lens, place):
 
     coverage = render(staged, samples=16, filter_px=1.5)["Combined"][..., 3]
     assert np.abs(np.subtract(center_of_mass(coverage), center_of_mass(mask))).max() < 0.1
+
+
+def test_blender_shades_with_our_normals_also_at_sharp_edges(staged):
+    stage, scene, folder = staged
+    box = plan(make_recipe(folder, objects=HOUSEHOLD / "tea_box.obj", layout={"kind": "scatter", "count": 1})).bodies[
+        :1
+    ]
+    camera, pose = CAMERAS["plain"], rigid(random_rotation(np.random.default_rng(1)), (0, 0, 0.2))[None]
+    stage.load(replace(scene, bodies=box), light_only=False)
+    stage.show(replace(scene.views[0], world_from_bodies=pose))
+    stage.look(camera, rigid())
+    theirs = render(staged, samples=1, filter_px=0.01)["Normal"]
+    stage.load(scene, light_only=False)
+    ours = sample_surfaces(camera, box, pose)[0].every(3, 1)
+    assert np.quantile(np.abs(theirs - ours.normal / 127)[ours.bodies == 0], 0.99) < 0.03
 
 
 def test_clearing_the_stage_leaves_nothing_behind(tmp_path):

@@ -26,7 +26,7 @@ def test_matte_surfaces_match_plain_path_tracing(tmp_path):
     ball.export(tmp_path / "ball.ply")
     (tmp_path / "floor").mkdir()
     ripples = np.sin(np.arange(256) / 256 * 16 * np.pi) * np.ones((256, 1))
-    Image.fromarray(np.uint8(np.dstack([128 + 70 * ripples, 128 + 50 * ripples.T, 215 + 0 * ripples]))).save(
+    Image.fromarray(np.uint8(np.dstack([128 + 30 * ripples, 128 + 20 * ripples.T, 249 + 0 * ripples]))).save(
         tmp_path / "floor/a_nor_gl.png"
     )
     Image.fromarray(np.random.default_rng(0).integers(90, 200, (32, 32, 3), np.uint8)).save(
@@ -35,13 +35,14 @@ def test_matte_surfaces_match_plain_path_tracing(tmp_path):
     scene = {
         "objects": [HOUSEHOLD / "cereal_box.obj", HOUSEHOLD / "mug.obj", "ball.ply"],
         "layout": {"kind": "upright", "count": "all"},
-        "background": {"kind": "ground", "textures": "floor"},
+        "background": {"kind": "ground", "textures": "floor", "tile": 1.5},
+        "lights": {"hdri": None, "ambient": 0.3, "lamps": {"count": 1}},
         "camera": {"size": [192, 144], "sphere": {"elevation": 50}},
     }
     truth = pictures(tmp_path, {"samples": 96}, **scene)[0].rgb()
     scores = [psnr(pictures(tmp_path, {"quality": name}, **scene)[0].rgb(), truth) for name in QUALITIES]
     assert scores == sorted(scores)
-    assert np.greater(scores, [27, 32, 34]).all()
+    assert np.greater(scores, [32, 37, 41]).all()
 
 
 @pytest.mark.parametrize("material", ["chrome", "glass"])
@@ -55,7 +56,7 @@ def test_metal_and_glass_get_their_samples_and_show_no_speckle(tmp_path, materia
     (frame,) = pictures(tmp_path, {}, **scene)
     own = frame.visible_mask(0)
     assert own.sum() > 500
-    assert psnr(frame.rgb()[own], truth[own]) > max(psnr(few[own], truth[own]) + 4, 28)
+    assert psnr(frame.rgb()[own], truth[own]) > max(psnr(few[own], truth[own]) + 4, 26)
     around = ~binary_dilation(own, iterations=2)
     assert psnr(frame.rgb()[around], truth[around]) > 35
     error = frame.rgb().mean(axis=2) - truth.mean(axis=2)

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..geometry.color import LINEAR_FROM_BYTE
-from ..models.mesh import Mesh
+from ..models.mesh import Mesh, unique_rows
 from .shaders import COLOR_ATTRIBUTE
 from .versions import set_corner_normals
 
@@ -15,11 +15,13 @@ def make_mesh(mesh: Mesh) -> Any:
     """With one empty slot per material. Blender's importers are never used, so none can turn the axes."""
     made = bpy.data.meshes.new("Posefall")
     count = len(mesh.faces)
-    made.vertices.add(len(mesh.vertices))
+    # Cycles keeps one normal per vertex, so a vertex on a sharp edge has to be several.
+    kept, corners = unique_rows(np.column_stack([mesh.faces.ravel(), mesh.normals.reshape(-1, 3)]))
+    made.vertices.add(len(kept))
     made.loops.add(3 * count)
     made.polygons.add(count)
-    made.vertices.foreach_set("co", mesh.vertices.astype(np.float32).ravel())
-    made.loops.foreach_set("vertex_index", mesh.faces.ravel())
+    made.vertices.foreach_set("co", mesh.vertices[mesh.faces.ravel()[kept]].astype(np.float32).ravel())
+    made.loops.foreach_set("vertex_index", corners.astype(np.int32))
     made.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.int32))
     for _ in mesh.materials:
         made.materials.append(None)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from ..recipe.schema import Recipe, Renderer
 from .protocol import Survey
 
 _MOST_DEVELOPERS = 8
+# Two longer batches at once would hold too much light in memory.
+_LONGEST_OVERLAPPED_BATCH = 10
 
 
 class Stopwatch:
@@ -84,6 +86,8 @@ class Studio:
                 with watch.stage("tracing"):
                     self._tracer.load(scene)
                 for batch in self._tracer.batches(shots):
+                    if len(earlier) > _LONGEST_OVERLAPPED_BATCH:
+                        wait(earlier)
                     jobs = [helpers.submit(label, scene, batch)]
                     with watch.stage("tracing"):
                         exposures = self._tracer.expose(batch)
