@@ -37,6 +37,7 @@ def staged(request, tmp_path_factory):
     use_cycles(blender_scene, "cpu") if request.param == "cycles" else use_eevee(blender_scene)
     blender_scene.render.film_transparent = blender_scene.view_layers[0].use_pass_z = True
     blender_scene.view_layers[0].use_pass_normal = True
+    blender_scene.eevee.use_shadows = False
     stage = Stage(blender_scene, folder)
     stage.load(scene, light_only=False)
     yield stage, scene, folder

@@ -64,18 +64,20 @@ def test_metal_and_glass_get_their_samples_and_show_no_speckle(tmp_path, materia
 
 
 @pytest.mark.parametrize("engine", ["cycles", "eevee"])
-def test_strength_and_exposure_mean_what_the_manual_says(tmp_path, engine):
-    """A floor of albedo 0.8 under a lamp of strength 0.25, one stop up, comes out at 0.4."""
+def test_a_lamp_has_its_stated_strength_and_casts_shadows(tmp_path, engine):
+    """A floor of albedo 0.8 under a lamp of strength 0.5 at 30 degrees, one stop up, comes out at 0.4."""
     Image.new("RGB", (8, 8), (231, 231, 231)).save(tmp_path / "floor.png")
-    lamps = {"count": 1, "strength": 0.25, "elevation": 90, "distance": 5, "kelvin": 6500}
+    lamps = {"count": 1, "strength": 0.5, "elevation": 30, "azimuth": 90, "distance": 5, "angle": 0, "kelvin": 6500}
     (frame,) = pictures(
         tmp_path,
         {"engine": engine},
         background={"kind": "ground", "textures": "floor.png", "roughness": 1},
         lights={"hdri": None, "lamps": lamps, "exposure": 1},
-        camera={"size": [64, 48], "sphere": {"elevation": 60, "distance": 1.5}},
+        camera={"size": [64, 48], "sphere": {"elevation": 60, "azimuth": 0, "distance": 0.6}},
     )
     assert np.median(frame.rgb(), axis=(0, 1)) == pytest.approx([170] * 3, abs=7)
+    floor = ~np.any([frame.visible_mask(index) for index in range(3)], axis=0)
+    assert np.mean(frame.rgb()[floor] < 90) > 0.01
 
 
 def test_light_is_shared_only_between_views_of_the_same_point():

@@ -60,6 +60,7 @@ def use_eevee(scene: Any) -> str:
     """Returns the graphics device, in words. Without a usable one, Blender aborts the process here."""
     _common(scene)
     scene.render.engine = EEVEE
+    scene.eevee.use_shadows, scene.eevee.shadow_pool_size = True, "256"
     probe = bpy.data.scenes.new("Posefall probe")
     probe.camera = bpy.data.objects.new("Posefall probe", bpy.data.cameras.new("Posefall probe"))
     # Workbench needs the same OpenGL, and compiles in a fraction of the time.
