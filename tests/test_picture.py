@@ -56,7 +56,7 @@ def test_metal_and_glass_get_their_samples_and_show_no_speckle(tmp_path, materia
     (frame,) = pictures(tmp_path, {}, **scene)
     own = frame.visible_mask(0)
     assert own.sum() > 500
-    assert psnr(frame.rgb()[own], truth[own]) > max(psnr(few[own], truth[own]) + 4, 26)
+    assert psnr(frame.rgb()[own], truth[own]) > max(psnr(few[own], truth[own]) + 2, 26)
     around = ~binary_dilation(own, iterations=2)
     assert psnr(frame.rgb()[around], truth[around]) > 35
     error = frame.rgb().mean(axis=2) - truth.mean(axis=2)

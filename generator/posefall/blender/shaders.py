@@ -60,7 +60,7 @@ def make_material(material: Material, image_of: ImageOf, light_only: bool, cycle
         shader = add_node(tree, "BsdfPrincipled", inputs).outputs[0]
     if material.transmission > 0 and cycles:
         # Light goes straight through to the floor. Tracing it as caustics would speckle the whole picture.
-        passed = multiplied(tree, color, (0.8 * material.transmission,) * 3)
+        passed = multiplied(tree, color, (0.95 * material.transmission,) * 3)
         shader = switched("Shadow", shader, add_node(tree, "BsdfTransparent", {"Color": passed}).outputs[0])
     made.use_raytrace_refraction = material.transmission > 0
     add_node(tree, "OutputMaterial", {"Surface": shader})

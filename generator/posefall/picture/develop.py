@@ -1,7 +1,10 @@
 """One picture, from its exposure: clean light times sharp surfaces, then the tone curve and any photograph."""
 
+from collections.abc import Callable
+
 import numpy as np
 from PIL import Image
+from scipy.ndimage import distance_transform_edt
 
 from ..geometry.camera import Camera, RigCamera
 from ..geometry.color import LINEAR_FROM_BYTE, srgb_from_linear, to_bytes
@@ -69,8 +72,9 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
     matte = (is_matte[coarse.bodies] & (light.depth_m > 0))[..., None]
     coarse.bodies[~agreed] = _NO_BODY
 
-    flat, normal = np.repeat(matte * np.float32(0.8), 3, axis=2), coarse.normal * (matte / np.float32(NORMAL_ONE))
-    diffuse = denoise("diffuse", pooled_diffuse(light, exposure.others_light) * matte, flat, normal, quality.denoiser)
+    mirrored = _mirror_into_gaps(matte[..., 0] & agreed)
+    flat, normal = np.full(light.diffuse.shape, 0.8, np.float32), mirrored(coarse.normal) / np.float32(NORMAL_ONE)
+    diffuse = denoise("diffuse", mirrored(pooled_diffuse(light, exposure.others_light)), flat, normal, quality.denoiser)
     # Blender saw matte bodies in grey. Shiny ones, which EEVEE draws here too, it saw in their own colour.
     first = quality.pitch // 2
     own_grey = albedo[first :: quality.pitch, first :: quality.pitch] @ np.full((3, 1), 1 / 3 / ALBEDO_ONE, np.float32)
@@ -79,7 +83,7 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
         * light.diffuse_grey[..., None]
     )
     rest = light.rest.astype(np.float32)
-    sheen = rest * (matte & agreed[..., None])
+    sheen = mirrored(rest)
     if quality.half_size_sheen:
         half = coarse.every(2, 0)
         sheen = denoise("sheen", _halved(sheen, coarse.bodies), flat[::2, ::2], normal[::2, ::2], quality.denoiser)
@@ -87,6 +91,23 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
     else:
         sheen = denoise("sheen", sheen, flat, normal, quality.denoiser)
     return resolve(np.dstack([diffuse, np.where(matte, sheen, rest)]), coarse, fine, albedo, quality.pitch, kept)
+
+
+def _mirror_into_gaps(known: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Fills an image's other points from across the nearest known one. Left black, they would darken their rims."""
+    gaps = np.array(np.nonzero(~known))
+    sources = gaps
+    if gaps.size and known.any():
+        nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)[:, ~known]
+        across = np.clip(2 * nearest - gaps, 0, np.array(known.shape)[:, None] - 1)
+        sources = np.where(known[tuple(across)], across, nearest)
+
+    def filled(image: np.ndarray) -> np.ndarray:
+        image = image.copy()
+        image[tuple(gaps)] = image[tuple(sources)]
+        return image
+
+    return filled
 
 
 def _halved(values: np.ndarray, bodies: np.ndarray) -> np.ndarray:
