@@ -111,18 +111,19 @@ def main(data: Path, peer: str | None, peer_views: int, qualities: tuple[str, ..
             "| quality | s a frame | times the peer | dB before encoding | dB as JPEG "
             "| drop, s | labels and files, s a frame | worker, GB |"
         )
-        for quality in qualities:
-            # PNG, so that the timed run's own pictures can be scored before encoding. It is no faster to write.
-            seconds, peak_bytes, dataset = generate(
-                data, work / quality, f"renderer.quality={quality}", "output.image=png"
-            )
+        # PNG is slower to write, but lets the timed run's own pictures be scored before encoding.
+        runs = [(quality, "png") for quality in qualities] + [("standard", "jpg")] * ("standard" in qualities)
+        for quality, image in runs:
+            settings = (f"renderer.quality={quality}", f"output.image={image}")
+            seconds, peak_bytes, dataset = generate(data, work / f"{quality}-{image}", *settings)
             pictures, stages = first_pictures(dataset), (dataset.manifest or {})["seconds"]
+            stored = pictures if image == "jpg" else [as_we_store_it(picture, work) for picture in pictures]
             cells = [
-                quality,
+                f"{quality}, {image}",
                 f"{seconds / VIEWS:.2f}",
                 f"{peer_s * VIEWS / seconds:.1f}" if peer_s else "",
-                f"{psnr(pictures, truths):.1f}",
-                f"{psnr([as_we_store_it(picture, work) for picture in pictures], truths):.1f}",
+                f"{psnr(pictures, truths):.1f}" if image == "png" else "",
+                f"{psnr(stored, truths):.1f}",
                 f"{stages['layout']:.2f}",
                 f"{stages['labels_and_files'] / VIEWS:.3f}",
                 f"{peak_bytes / 1e9:.2f}",

@@ -1,5 +1,6 @@
 """JSON and images on disk."""
 
+import io
 import json
 import zlib
 from collections.abc import Iterator
@@ -31,8 +32,13 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
         file.write(json.dumps(content, indent=indent, allow_nan=False) + "\n")
 
 
+def encode_png(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels).save(encoded := io.BytesIO(), "PNG", compress_level=1)
+    return encoded.getvalue()
+
+
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    Image.fromarray(pixels).save(path, compress_level=1)
+    path.write_bytes(encode_png(pixels))
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:

@@ -173,9 +173,11 @@ def _draw(
                 continue
             slope = (ax + bx + cx_) * scale / fx
             offset = ((ay + by + cy_) * y + az + bz + cz_) * scale - slope * cx
-            for u in range(int(low), int(high) + 1):
-                value = slope * u + offset
-                if nearness[v - top, u - left] < value <= 1 / NEAR_M:
-                    nearness[v - top, u - left] = value
+            # Unsigned, so that no test for a negative index keeps the loop from being vectorised.
+            row, start = np.uint64(v - top), int(low) - left
+            for step in range(int(high) - int(low) + 1):
+                column, value = np.uint64(start + step), slope * (low + step) + offset
+                if (nearness[row, column] < value) & (value <= 1 / NEAR_M):
+                    nearness[row, column] = value
                     if with_ids:
-                        ids[v - top, u - left] = first_id + face
+                        ids[row, column] = first_id + face

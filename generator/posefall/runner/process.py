@@ -54,6 +54,8 @@ class Worker:
             "BLENDER_USER_RESOURCES": str(self._scratch),
             # Frames finish in threads already; BLAS's own would only spin beside Cycles.
             "OPENBLAS_NUM_THREADS": "1",
+            # Otherwise each thread keeps a heap of its own, as large as the most that it ever held.
+            "MALLOC_ARENA_MAX": "2",
         }
         self._process = subprocess.Popen(
             command,
