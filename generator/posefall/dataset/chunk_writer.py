@@ -1,7 +1,6 @@
 """Writes one chunk as a BOP scene folder."""
 
 import shutil
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,13 @@ import numpy as np
 from ..geometry.camera import Camera, RigCamera
 from ..geometry.poses import invert
 from ..labels.masks import label_view
-from ..labels.raster import Window, image_window
+from ..labels.raster import image_window
 from ..plan.scene import Scene, View
 from ..recipe.schema import Recipe
 from .annotations import info_entry, pose_entries, stored_depth, viewpoint_entry
 from .layout import CHUNK_RECORD, WORK, CameraFiles, Chunk
 from .run_lengths import run_lengths, tight_box
-from .storage import checksum, encode_png, read_json, write_json, write_picture, write_png
+from .storage import checksum, mask_png, read_json, write_json, write_picture, write_png
 
 _TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
 # BOP's own threshold, whatever the recipe's `min_visibility`.
@@ -80,8 +79,8 @@ class ChunkWriter:
         for index, ((obj_id, model), silhouette) in enumerate(zip(labelled, labels.silhouettes, strict=True)):
             window, part = silhouette.window, silhouette.window.within(image)
             whole, visible = silhouette.nearness > 0, labels.owners[part] == index
-            whole_png = _mask_png(whole, window, image)
-            visible_png = whole_png if np.array_equal(whole, visible) else _mask_png(visible, window, image)
+            whole_png = mask_png(whole, window, image)
+            visible_png = whole_png if np.array_equal(whole, visible) else mask_png(visible, window, image)
             files.mask("mask", image_id, index).write_bytes(whole_png)
             files.mask("mask_visib", image_id, index).write_bytes(visible_png)
             info = info_entry(silhouette, visible, depth[part])
@@ -129,19 +128,6 @@ class ChunkWriter:
             self._final.rename(outgrown)
         self._aside.rename(self._final)
         shutil.rmtree(outgrown, ignore_errors=True)
-
-
-def _mask_png(mask: np.ndarray, window: Window, image: Window) -> bytes:
-    if not mask.any():
-        return _empty_png(image.shape)
-    pixels = np.zeros(image.shape, np.uint8)
-    pixels[window.within(image)] = mask * np.uint8(255)
-    return encode_png(pixels)
-
-
-@cache
-def _empty_png(shape: tuple[int, int]) -> bytes:
-    return encode_png(np.zeros(shape, np.uint8))
 
 
 def chunk_record(root: Path, chunk: Chunk) -> dict[str, Any]:

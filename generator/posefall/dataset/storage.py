@@ -1,7 +1,7 @@
 """JSON and images on disk."""
 
-import io
 import json
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
+from ..labels.raster import Window
 
 
 @contextmanager
@@ -32,13 +33,25 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
         file.write(json.dumps(content, indent=indent, allow_nan=False) + "\n")
 
 
-def encode_png(pixels: np.ndarray) -> bytes:
-    Image.fromarray(pixels).save(encoded := io.BytesIO(), "PNG", compress_level=1)
-    return encoded.getvalue()
-
-
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    path.write_bytes(encode_png(pixels))
+    Image.fromarray(pixels).save(path, compress_level=1)
+
+
+def mask_png(mask: np.ndarray, window: Window, image: Window) -> bytes:
+    """An 8-bit PNG of a mask that covers `window`.
+
+    Masks are most of a frame's files, and Pillow spends half its time on them choosing line filters that gain nothing.
+    """
+    height, width = image.shape
+    lines = np.zeros((height, 1 + width), np.uint8)  # each begins with its filter, and 0 is none
+    lines[:, 1:][window.within(image)] = mask * np.uint8(255)
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),
+        b"IDAT" + zlib.compress(lines.data, 1),
+        b"IEND",
+    )
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def write_picture(path: Path, rgb: np.ndarray) -> None:
