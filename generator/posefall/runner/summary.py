@@ -5,13 +5,13 @@ from ..picture.quality import QUALITIES, SAMPLES_PER_SIDE
 from ..recipe.schema import Recipe
 from .process import usable_cores
 
-# Core-seconds and bytes, from `make bench` and the quickstart. docs/speed.md has the machine.
+# Core-seconds and bytes: rough, and only for the estimate.
 _CYCLES_S_PER_SAMPLE = 3e-6
 _EEVEE_S_PER_PIXEL = 20e-6
 _FINISHING_S_PER_PIXEL = 3e-6
 _SCENE_S = 4
 _OBJECTS_SHARE = 0.3
-_BYTES_PER_PIXEL = {"jpg": 0.9, "png": 2.2}
+_BYTES_PER_PIXEL = {"jpg": 1.3, "png": 2.6}
 
 
 def object_table(catalogue: Catalogue) -> str:
