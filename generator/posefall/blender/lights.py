@@ -9,11 +9,10 @@ import bpy
 import numpy as np
 
 from ..errors import InputError
+from ..geometry.color import LUMINANCE
 from ..plan.scene import Environment, Lamp, Lighting, Panel
 from .nodes import add_node, multiplied
 from .versions import emptied_node_tree
-
-_LUMINANCE = (0.2126, 0.7152, 0.0722)
 
 
 def builtin_maps() -> list[Path]:
@@ -64,7 +63,7 @@ def _balance(path: Path) -> np.ndarray:
     rows = np.nan_to_num(pixels[64:, :, :3], posinf=0).mean(axis=1)
     on_floor = np.maximum(np.average(rows, axis=0, weights=np.sin(2 * elevations)), 1e-6)
     factors = on_floor**-0.5
-    return factors / (factors * on_floor @ _LUMINANCE)
+    return factors / (factors * on_floor @ LUMINANCE)
 
 
 def make_lamp(lamp: Lamp) -> Any:

@@ -12,7 +12,7 @@ from ..labels.raster import Window
 from ..recipe.schema import ViewpointSpec
 
 _DEPTH_LEVELS = 65535
-_FINEST_DEPTH_MM = 0.1
+FINEST_DEPTH_MM = 0.1
 
 
 def pose_entries(pose: np.ndarray, direction: str) -> dict[str, list[float]]:
@@ -33,7 +33,7 @@ def pose_from_entries(entry: dict[str, Any], direction: str) -> np.ndarray:
 def stored_depth(labels: ViewLabels) -> tuple[np.ndarray, float]:
     """16-bit depth and its scale in mm, doubled until every labelled object fits. Scenery beyond that becomes 0."""
     needed_mm = float(labels.depth_m.max(where=labels.owners >= 0, initial=0)) * 1000 / (_DEPTH_LEVELS - 1)
-    scale_mm = _FINEST_DEPTH_MM * 2 ** math.ceil(math.log2(max(needed_mm / _FINEST_DEPTH_MM, 1)))
+    scale_mm = FINEST_DEPTH_MM * 2 ** math.ceil(math.log2(max(needed_mm / FINEST_DEPTH_MM, 1)))
     levels = np.rint(labels.depth_m * (1000 / scale_mm))
     levels[levels > _DEPTH_LEVELS] = 0
     return levels.astype(np.uint16), scale_mm

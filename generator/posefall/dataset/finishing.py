@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..recipe.schema import Recipe
+from .annotations import FINEST_DEPTH_MM
 from .chunk_writer import BOP_LEAST_VISIBLE, chunk_record
 from .coco import write_coco
 from .layout import MANIFEST, plan_chunks
@@ -26,7 +27,7 @@ divided by each image's `depth_scale`, and 0 where there is no reading.
 def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any]) -> Dataset:
     dataset = open_dataset(root)
     lens = recipe.camera.lens
-    write_json(root / "camera.json", asdict(lens) | {"depth_scale": 0.1}, indent=1)
+    write_json(root / "camera.json", asdict(lens) | {"depth_scale": FINEST_DEPTH_MM}, indent=1)
     with replacing(root / "dataset_info.md") as file:
         counts = recipe.splits.counts(recipe.scenes)
         file.write(

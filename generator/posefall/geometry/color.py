@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+LUMINANCE = (0.2126, 0.7152, 0.0722)  # of linear red, green and blue
+
 
 def linear_from_srgb(srgb: ArrayLike) -> np.ndarray:
     value = np.asarray(srgb)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..geometry.color import LUMINANCE
 from ..geometry.sphere import direction
 from ..recipe.scenery import Ceiling, Lamps, Lights
 from .randomness import SceneSeed
@@ -54,7 +55,7 @@ def _color(kelvin: float) -> tuple[float, float, float]:
     """Planck's law at the three primaries, relative to daylight and of unit luminance."""
     own, white = (np.expm1(_SECOND_RADIATION_CONSTANT / (_WAVELENGTHS_M * t)) for t in (kelvin, _WHITE_KELVIN))
     color = (white / own) ** _CAST
-    red, green, blue = (color / (color @ (0.2126, 0.7152, 0.0722))).tolist()
+    red, green, blue = (color / (color @ LUMINANCE)).tolist()
     return red, green, blue
 
 

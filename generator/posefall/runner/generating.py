@@ -45,14 +45,15 @@ def generate(
         check_folder(root, manifest, replace)
         if replace:
             check_inputs_survive(root, assets.paths)
-        count = max(min(workers, len(plan_chunks(recipe))), 1)
+        chunks = plan_chunks(recipe)
+        count = max(min(workers, len(chunks)), 1)
         crew += [stack.enter_context(Worker(worker_command)) for _ in range(count - 1)]
         descriptions = [start_for(recipe, worker, max(usable_cores() // count, 1)) for worker in crew]
         listener.say(f"Rendering with {descriptions[0]}")
         try:
             with claimed(root, manifest, replace):
-                missing = [c for c in plan_chunks(recipe) if chunk_record(root, c)["scenes"] < len(c.scenes)]
-                if kept := len(plan_chunks(recipe)) - len(missing):
+                missing = [c for c in chunks if chunk_record(root, c)["scenes"] < len(c.scenes)]
+                if kept := len(chunks) - len(missing):
                     listener.say(f"Keeping {kept} finished chunk{'s' * (kept > 1)} in {root}")
                 _make_chunks(recipe, assets, root, missing, crew, listener)
                 return finish_dataset(root, recipe, manifest)
