@@ -8,12 +8,9 @@ DATA_DIR OUT_DIR VIEWS, renders the same workload with BlenderProc and prints a 
 import hashlib
 import io
 import json
-import os
 import shlex
 import subprocess
-import sys
 import tempfile
-import time
 from itertools import islice
 from pathlib import Path
 
@@ -22,30 +19,17 @@ import numpy as np
 from PIL import Image
 
 import posefall
+from measuring import psnr, timed_generate
 from posefall.cache import cache_folder
-from posefall.dataset.storage import write_picture
+from posefall.dataset.storage import picture_bytes
 
 RECIPE = Path(__file__).with_name("pile.yaml")
 VIEWS, SCORED_VIEWS, CONVERGED_SAMPLES = 25, 5, 200
 
 
-def psnr(pictures: list[np.ndarray], truths: list[np.ndarray]) -> float:
-    errors = [np.square(one - truth.astype(float)).mean() for one, truth in zip(pictures, truths, strict=True)]
-    return float(np.mean(10 * np.log10(255**2 / np.array(errors))))
-
-
 def generate(data: Path, out: Path, *settings: str) -> tuple[float, int, posefall.Dataset]:
-    """The whole command's seconds, from Python's start to its exit, and the peak memory of its largest process."""
     paths = [f"objects.path={data}/meshes/ycbv", f"background.textures={data}/textures/WoodFloor043/*Color.jpg"]
-    options = [word for setting in (*paths, *settings) for word in ("--set", setting)]
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "posefall", "generate", str(RECIPE), "--out", str(out), *options]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        said = process.stderr.read() if process.stderr else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(said)
-    return time.perf_counter() - start, usage.ru_maxrss * 1024, posefall.open_dataset(out)
+    return timed_generate(RECIPE, out, [*paths, *settings])
 
 
 def first_pictures(dataset: posefall.Dataset) -> list[np.ndarray]:
@@ -77,7 +61,7 @@ def peer_seconds_per_frame(command: str, data: Path, out: Path, views: int) -> t
 
 
 def as_we_store_it(rgb: np.ndarray, work: Path) -> np.ndarray:
-    write_picture(work / "stored.jpg", rgb)
+    (work / "stored.jpg").write_bytes(picture_bytes(rgb, "jpg"))
     return np.asarray(Image.open(work / "stored.jpg"))
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 import posefall
 from posefall import bundle
-from posefall.plan.assets import load_assets
 from posefall.plan.compose import compose_scene
+from posefall.runner.gathering import load_assets
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 HOUSEHOLD, PARTS = bundle.MODELS / "household", bundle.MODELS / "parts"

@@ -32,7 +32,7 @@ PLACES = {"inside": (0.5, 0.5, 0.28), "cut by the frame": (0.08, 0.93, 0.2), "cu
 def staged(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("staged")
     scene = plan(make_recipe(folder, objects=HOUSEHOLD / "mug.obj", layout={"kind": "scatter", "count": 1}))
-    scene = replace(scene, bodies=scene.bodies[:1], lighting=replace(scene.lighting, environment=None, lamps=()))
+    scene = replace(scene, bodies=scene.bodies[:1], lighting=replace(scene.lighting, sky=None, lamps=()))
     blender_scene = bpy.data.scenes.new("judge")
     use_cycles(blender_scene, "cpu") if request.param == "cycles" else use_eevee(blender_scene)
     blender_scene.render.film_transparent = blender_scene.view_layers[0].use_pass_z = True

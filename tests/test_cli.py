@@ -7,9 +7,9 @@ from PIL import Image
 
 import posefall
 from posefall import bundle
-from posefall.plan.assets import load_assets
 from posefall.recipe.schema import Recipe
 from posefall.recipe.section import Section
+from posefall.runner.gathering import load_assets
 from support import PARTS, REPOSITORY, cli, run, write_recipe
 
 

@@ -8,9 +8,9 @@ from contacts import measure
 from posefall import RunError
 from posefall.blender.physics import BulletPhysics
 from posefall.geometry.poses import rigid, transform
-from posefall.plan.assets import load_assets
 from posefall.plan.compose import compose_scene
 from posefall.plan.resting import NotAtRest, in_contact
+from posefall.runner.gathering import load_assets
 from support import HOUSEHOLD, PARTS, make_recipe, plan
 
 
@@ -75,14 +75,14 @@ def test_the_resting_check_lowers_a_near_miss_and_refuses_the_rest(tmp_path):
     def stacked(bottom_m, gap_m):
         return np.array([rigid(translation=(0, 0, 0.035 + bottom_m + z)) for z in (0, 0.07 + gap_m)])
 
-    assert in_contact([box, box], stacked(0, 0.004))[1, 2, 3] == pytest.approx(0.105, abs=0.001)
+    assert in_contact([box, box], stacked(0, 0.004), None)[1, 2, 3] == pytest.approx(0.105, abs=0.001)
     for poses, fault in (
         (stacked(-0.002, 0), "floor"),
         (stacked(0, -0.002), "sank into tea_box"),
         (stacked(0.05, 0.0005), "nothing"),
     ):
         with pytest.raises(NotAtRest, match=fault):
-            in_contact([box, box], poses)
+            in_contact([box, box], poses, None)
 
 
 @pytest.mark.parametrize("failures", [2, 1000])
@@ -90,9 +90,9 @@ def test_a_failed_drop_is_redone_but_not_forever(tmp_path, failures):
     starts = []
 
     class Flaky(BulletPhysics):
-        def settle(self, models, world_from_models):
+        def settle(self, models, world_from_models, ground):
             starts.append(world_from_models.tobytes())
-            return None if len(starts) <= failures else super().settle(models, world_from_models)
+            return None if len(starts) <= failures else super().settle(models, world_from_models, ground)
 
     recipe = make_recipe(tmp_path)
     if failures == 2:

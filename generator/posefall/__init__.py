@@ -7,10 +7,13 @@ from .errors import InputError, RunError
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .dataset.reader import Dataset, Frame, open_dataset
+    from .dataset.exports.exporting import export
+    from .dataset.opening import open_dataset
+    from .dataset.reader import Dataset, Frame
     from .dataset.verify.whole import verify
     from .recipe.loading import load_recipe
     from .recipe.schema import Recipe
+    from .report.page import write_report
     from .runner.generating import generate
     from .runner.previewing import preview
 
@@ -21,18 +24,22 @@ __all__ = [
     "Recipe",
     "RunError",
     "__version__",
+    "export",
     "generate",
     "load_recipe",
     "open_dataset",
     "preview",
     "verify",
+    "write_report",
 ]
 
 # Imported on first use, so that `posefall --help` loads nothing heavy.
 _HOMES = {
     "Dataset": "dataset.reader",
     "Frame": "dataset.reader",
-    "open_dataset": "dataset.reader",
+    "open_dataset": "dataset.opening",
+    "export": "dataset.exports.exporting",
+    "write_report": "report.page",
     "verify": "dataset.verify.whole",
     "load_recipe": "recipe.loading",
     "Recipe": "recipe.schema",

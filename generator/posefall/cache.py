@@ -4,8 +4,10 @@ import hashlib
 import os
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import platformdirs
@@ -32,32 +34,38 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _entry(kind: str, key: str) -> Path:
-    return cache_folder() / f"meshes-{__version__}-{_LAYOUT}" / f"{kind}-{key[:32]}.npz"
+def entry_path(kind: str, key: str, suffix: str = ".npz") -> Path:
+    return cache_folder() / f"meshes-{__version__}-{_LAYOUT}" / f"{kind}-{key[:32]}{suffix}"
 
 
 def recall(kind: str, key: str) -> Arrays | None:
     """The stored arrays, or None if the entry is absent or damaged."""
     try:
-        with _entry(kind, key).open("rb") as file:
+        with entry_path(kind, key).open("rb") as file:
             return dict(np.load(file))
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
 
 
-def store(kind: str, key: str, arrays: Arrays) -> None:
-    path = _entry(kind, key)
+@contextmanager
+def storing(kind: str, key: str, suffix: str) -> Iterator[IO[bytes]]:
+    path = entry_path(kind, key, suffix)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # Written aside, because workers share the cache.
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            np.savez(file, **arrays)  # type: ignore[arg-type]
+            yield file
         Path(file.name).replace(path)
     except OSError as error:
         raise InputError(
             f"cannot write to the cache folder {cache_folder()}: {error.strerror}. "
             "Set POSEFALL_CACHE to a writable folder."
         ) from error
+
+
+def store(kind: str, key: str, arrays: Arrays) -> None:
+    with storing(kind, key, ".npz") as file:
+        np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
 def cached(kind: str, key: str, derive: Callable[[], Arrays]) -> Arrays:

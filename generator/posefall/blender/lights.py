@@ -10,7 +10,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry.color import LUMINANCE
-from ..plan.scene import Environment, Lamp, Lighting, Panel
+from ..geometry.poses import rigid, rotation_onto_z
+from ..plan.scene import Lamp, Lighting, Panel, Sky
 from .nodes import add_node, multiplied
 from .versions import emptied_node_tree
 
@@ -26,25 +27,25 @@ def make_world(lighting: Lighting) -> list[Any]:
     made = [world]
     tree = emptied_node_tree(world)
     radiance: Any = (*[lighting.ambient] * 3, 1)
-    if environment := lighting.environment:
-        path = _map_path(environment)
+    if sky := lighting.sky:
+        path = _map_path(sky)
         made.append(bpy.data.images.load(str(path)))
         direction = add_node(tree, "TexCoord").outputs["Generated"]
-        turned = add_node(tree, "Mapping", {0: direction, "Rotation": (0, 0, math.radians(environment.rotation_deg))})
-        sky = add_node(tree, "TexEnvironment", {0: turned.outputs[0]}, image=made[-1]).outputs["Color"]
-        radiance = multiplied(tree, sky, tuple(environment.strength * _balance(path)), (lighting.ambient,) * 3)
+        turned = add_node(tree, "Mapping", {0: direction, "Rotation": (0, 0, math.radians(sky.rotation_deg))})
+        seen = add_node(tree, "TexEnvironment", {0: turned.outputs[0]}, image=made[-1]).outputs["Color"]
+        radiance = multiplied(tree, seen, tuple(sky.strength * _balance(path)), (lighting.ambient,) * 3)
         world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 512
     add_node(tree, "OutputWorld", {"Surface": add_node(tree, "Background", {"Color": radiance}).outputs[0]})
     return made
 
 
-def _map_path(environment: Environment) -> Path:
-    if isinstance(environment.source, Path):
-        return environment.source
+def _map_path(sky: Sky) -> Path:
+    if isinstance(sky.source, Path):
+        return sky.source
     maps = builtin_maps()
     if not maps:
         raise InputError("this Blender ships no environment maps; set lights.hdri.path, or lights.hdri to null")
-    return maps[environment.source % len(maps)]
+    return maps[sky.source % len(maps)]
 
 
 @lru_cache(maxsize=4096)
@@ -72,6 +73,16 @@ def make_lamp(lamp: Lamp) -> Any:
     light.energy = lamp.strength * max(lamp.color) * (2 * math.pi * math.hypot(*lamp.position_m)) ** 2
     light.shadow_soft_size = lamp.radius_m
     return _placed(light, lamp.position_m)
+
+
+def make_sun(lamp: Lamp) -> Any:
+    """The lamp as it is at the origin, but the same everywhere."""
+    light = bpy.data.lights.new("Posefall sun", "SUN")
+    light.color, light.energy = tuple(np.divide(lamp.color, max(lamp.color))), lamp.strength * max(lamp.color) * math.pi
+    light.angle = 2 * math.asin(lamp.radius_m / math.hypot(*lamp.position_m))
+    thing = bpy.data.objects.new(light.name, light)
+    thing.matrix_world = rigid(rotation_onto_z(lamp.position_m).T).T.tolist()
+    return thing
 
 
 def make_panel(panel: Panel) -> Any:

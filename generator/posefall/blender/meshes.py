@@ -1,5 +1,7 @@
 """`Mesh` as Blender's mesh data."""
 
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -7,8 +9,18 @@ import numpy as np
 
 from ..geometry.color import LINEAR_FROM_BYTE
 from ..models.mesh import Mesh, unique_rows
+from .material_reading import Look
+from .mesh_reading import triangles_by_slot
 from .shaders import COLOR_ATTRIBUTE
 from .versions import set_corner_normals
+
+
+def add_triangles(made: Any, corners: np.ndarray) -> None:
+    """`corners` has three of the mesh's vertices for each."""
+    made.loops.add(len(corners))
+    made.polygons.add(len(corners) // 3)
+    made.loops.foreach_set("vertex_index", corners.astype(np.int32))
+    made.polygons.foreach_set("loop_start", np.arange(0, len(corners), 3, dtype=np.int32))
 
 
 def make_mesh(mesh: Mesh) -> Any:
@@ -18,11 +30,8 @@ def make_mesh(mesh: Mesh) -> Any:
     # Cycles keeps one normal per vertex, so a vertex on a sharp edge has to be several.
     kept, corners = unique_rows(np.column_stack([mesh.faces.ravel(), mesh.normals.reshape(-1, 3)]))
     made.vertices.add(len(kept))
-    made.loops.add(3 * count)
-    made.polygons.add(count)
     made.vertices.foreach_set("co", mesh.vertices[mesh.faces.ravel()[kept]].astype(np.float32).ravel())
-    made.loops.foreach_set("vertex_index", corners.astype(np.int32))
-    made.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.int32))
+    add_triangles(made, corners)
     for _ in mesh.materials:
         made.materials.append(None)
     slots = np.repeat(np.arange(len(mesh.materials), dtype=np.int32), np.diff(mesh.material_starts))
@@ -36,3 +45,25 @@ def make_mesh(mesh: Mesh) -> Any:
     made.shade_smooth()
     set_corner_normals(made, mesh.normals.reshape(-1, 3))
     return made
+
+
+@lru_cache(maxsize=4)
+def simplified(mesh: Mesh, most_faces: int) -> Mesh:
+    """About the same shape and coordinates, on fewer triangles."""
+    if len(mesh.faces) <= most_faces:
+        return mesh
+    scene = bpy.data.scenes.new("Posefall simplifying")
+    # Without its sharp edges, along which it would be in pieces.
+    thing = bpy.data.objects.new("Posefall simplifying", make_mesh(replace(mesh, normals=np.ones_like(mesh.normals))))
+    try:
+        scene.collection.objects.link(thing)
+        thing.modifiers.new("fewer", "DECIMATE").ratio = most_faces / len(mesh.faces)
+        scene.view_layers[0].update()
+        fewer = thing.evaluated_get(scene.view_layers[0].depsgraph).data
+        parts = triangles_by_slot(fewer, [Look()] * len(mesh.materials))
+    finally:
+        bpy.data.batch_remove([thing.data, thing, scene])
+    parts = [part.where(np.cross(*np.diff(part.points, axis=1).transpose(1, 0, 2)).any(axis=1)) for part in parts]
+    points, _, uvs, _ = map(np.concatenate, zip(*parts, strict=True))
+    starts = np.cumsum([0, *(len(part.points) for part in parts)])
+    return Mesh.from_triangles(points, uvs, None, starts, mesh.materials)

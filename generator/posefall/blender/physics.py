@@ -12,6 +12,7 @@ import numpy as np
 from ..geometry.poses import nearest_rigid, rescaled, rigid
 from ..models.collision import Collider, collider_of
 from ..models.model import Model
+from .meshes import add_triangles
 
 _GRAVITY_M_S2 = 9.81
 # Bullet is tuned for bodies about one unit across, so every drop is scaled to that, and time with it: a screw and a
@@ -36,11 +37,15 @@ _FALLING = _Tuning(0.01, 0.1, 240)
 
 
 class BulletPhysics:
-    def settle(self, models: Sequence[Model], world_from_models: np.ndarray) -> np.ndarray | None:
+    def settle(
+        self, models: Sequence[Model], world_from_models: np.ndarray, ground: np.ndarray | None
+    ) -> np.ndarray | None:
         radii = np.array([collider_of(model).radius_m for model in models])
         still_m = _STILL_UNITS / _units_per_m(models)
         trajectory = [world_from_models]
-        with _simulation(models, world_from_models, _SETTLING_FRAME_S, _MOST_SETTLING_FRAMES, _SETTLING) as moments:
+        with _simulation(
+            models, world_from_models, ground, _SETTLING_FRAME_S, _MOST_SETTLING_FRAMES, _SETTLING
+        ) as moments:
             for poses in moments:
                 change = np.abs(poses - trajectory[max(len(trajectory) - 2, 0)])
                 trajectory.append(poses)
@@ -49,12 +54,19 @@ class BulletPhysics:
                     return np.array(trajectory)
         return None
 
-    def fall(self, models: Sequence[Model], world_from_models: np.ndarray, step_s: float, steps: int) -> np.ndarray:
+    def fall(
+        self,
+        models: Sequence[Model],
+        world_from_models: np.ndarray,
+        step_s: float,
+        steps: int,
+        ground: np.ndarray | None,
+    ) -> np.ndarray:
         frame_s = step_s * math.sqrt(_GRAVITY_M_S2 * _units_per_m(models) / _GRAVITY_UNITS_S2)
         # Blender's frames cannot be arbitrarily long.
         frames_per_step = math.ceil(frame_s)
         frames = steps * frames_per_step
-        with _simulation(models, world_from_models, frame_s / frames_per_step, frames, _FALLING) as moments:
+        with _simulation(models, world_from_models, ground, frame_s / frames_per_step, frames, _FALLING) as moments:
             return np.array(list(islice(moments, frames_per_step - 1, None, frames_per_step)))
 
 
@@ -65,13 +77,13 @@ def _units_per_m(models: Sequence[Model]) -> float:
 
 @contextmanager
 def _simulation(
-    models: Sequence[Model], start: np.ndarray, frame_s: float, frames: int, tuning: _Tuning
+    models: Sequence[Model], start: np.ndarray, ground: np.ndarray | None, frame_s: float, frames: int, tuning: _Tuning
 ) -> Iterator[Iterator[np.ndarray]]:
     """Yields `world_from_model`, frame by frame."""
     colliders = [collider_of(model) for model in models]
     units_per_m = _units_per_m(models)
     scene = bpy.data.scenes.new("Posefall drop")
-    made = [scene]
+    made: list[Any] = []
     try:
         with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
             bpy.ops.rigidbody.world_add()
@@ -83,7 +95,7 @@ def _simulation(
             scene.frame_end = world.point_cache.frame_end = frames + 1
             world.substeps_per_frame = math.ceil(frame_s * tuning.steps_per_s)
             world.solver_iterations = 20
-            bodies = _add_bodies(scene, colliders, start, units_per_m, tuning, made)
+            bodies = _add_bodies(scene, colliders, start, ground, units_per_m, tuning, made)
 
             def moments() -> Iterator[np.ndarray]:
                 scene.frame_set(1)
@@ -100,11 +112,19 @@ def _simulation(
 
             yield moments()
     finally:
+        # The scene first: as its simulation ends it reaches into its bodies, and crashes if they are gone.
+        bpy.data.scenes.remove(scene)
         bpy.data.batch_remove(made)
 
 
 def _add_bodies(
-    scene: Any, colliders: list[Collider], start: np.ndarray, units_per_m: float, tuning: _Tuning, made: list[Any]
+    scene: Any,
+    colliders: list[Collider],
+    start: np.ndarray,
+    ground: np.ndarray | None,
+    units_per_m: float,
+    tuning: _Tuning,
+    made: list[Any],
 ) -> list[Any]:
     shapes: list[tuple[Any, str, float]] = []
 
@@ -120,9 +140,16 @@ def _add_bodies(
         shapes.append((thing, shape, margin))
         return thing
 
-    half = 60 + 2 * np.abs(start[:, :3, 3]).max() * units_per_m
-    floor = add(np.array([[-half, -half, -10], [half, half, 10]]), "BOX", 0.04)
-    floor.location.z = -10
+    if ground is None:
+        half = 60 + 2 * np.abs(start[:, :3, 3]).max() * units_per_m
+        floor = add(np.array([[-half, -half, -10], [half, half, 10]]), "BOX", 0.04)
+        floor.location.z = -10
+    else:
+        floor = add(
+            ground.reshape(-1, 3) * units_per_m, "MESH", min(one.tolerance_m for one in colliders) * units_per_m / 2
+        )
+        add_triangles(floor.data, np.arange(3 * len(ground)))
+        floor.data.update(calc_edges=True)
     bodies, children = [], []
     for collider, pose in zip(colliders, start, strict=True):
         # The margin lies outside the pieces, and makes up for the part of the mesh that does.

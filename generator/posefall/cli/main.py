@@ -54,14 +54,18 @@ def init(template: str, objects: Path | None, out: Path) -> None:
 
 @commands.command()
 @_takes_recipe
-def check(recipe: Path, settings: tuple[str, ...]) -> None:
+@click.pass_obj
+def check(worker_command: Sequence[str] | None, recipe: Path, settings: tuple[str, ...]) -> None:
     """Validate a recipe, list its objects, estimate time and disk."""
-    from ..plan.assets import load_assets
     from ..recipe.loading import load_recipe
-    from ..runner.summary import estimate, object_table
+    from ..runner.gathering import load_assets
+    from ..runner.summary import estimate, location_list, object_table
 
     loaded = load_recipe(recipe, settings)
-    click.echo(f"{object_table(load_assets(loaded).catalogue)}\n\n{estimate(loaded)}")
+    assets = load_assets(loaded, worker_command)
+    click.echo(
+        "\n\n".join(filter(None, [object_table(assets.catalogue), location_list(assets), estimate(loaded, assets)]))
+    )
 
 
 @commands.command()
@@ -129,6 +133,30 @@ def verify(dataset: Path) -> None:
         f"OK: {verdict.frames} frames with {verdict.instances} instances. "
         f"Edges lie on the masks in {verdict.frames_on_edges} of the {verdict.frames_with_edges} that show an outline."
     )
+
+
+@commands.command()
+@click.argument("dataset", type=_PATH)
+@click.option("--out", type=_PATH, help="[default: report.html in a generated dataset, else in this folder]")
+def report(dataset: Path, out: Path | None) -> None:
+    """Write one HTML page of pictures, statistics and warnings."""
+    from .. import open_dataset, write_report
+
+    click.echo(write_report(open_dataset(dataset), out))
+
+
+@commands.command()
+@click.argument("dataset", type=_PATH)
+@click.option("--format", "name", type=click.Choice(["fat", "ycbv"], case_sensitive=False), required=True)
+@click.option("--out", type=_PATH, help="[default: a folder in the dataset, named after the format]")
+def export(dataset: Path, name: str, out: Path | None) -> None:
+    """Write a dataset in Falling Things' or YCB-Video's format."""
+    from .. import export, open_dataset
+    from .console import ConsoleListener
+
+    with ConsoleListener() as listener:
+        folder = export(open_dataset(dataset), name, out, listener.progress)
+    click.echo(folder)
 
 
 @commands.command()

@@ -23,11 +23,12 @@ def pose_entries(pose: np.ndarray, direction: str) -> dict[str, list[float]]:
     }
 
 
-def pose_from_entries(entry: dict[str, Any], direction: str) -> np.ndarray:
-    pose = np.eye(4)
-    pose[:3, :3] = np.reshape(entry[f"cam_R_{direction}"], (3, 3))
-    pose[:3, 3] = np.reshape(entry[f"cam_t_{direction}"], 3) / 1000
-    return pose
+def poses_from_entries(entries: list[dict[str, Any]], direction: str) -> np.ndarray:
+    """Nx4x4."""
+    poses, rotation, shift = np.tile(np.eye(4), (len(entries), 1, 1)), f"cam_R_{direction}", f"cam_t_{direction}"
+    poses[:, :3, :3] = np.array([entry[rotation] for entry in entries], float).reshape(len(entries), 3, 3)
+    poses[:, :3, 3] = np.array([entry[shift] for entry in entries], float).reshape(len(entries), 3) / 1000
+    return poses
 
 
 def stored_depth(labels: ViewLabels) -> tuple[np.ndarray, float]:

@@ -13,9 +13,9 @@ from ..labels.raster import image_window
 from ..plan.scene import Scene, View
 from ..recipe.schema import Recipe
 from .annotations import info_entry, pose_entries, stored_depth, viewpoint_entry
-from .layout import CHUNK_RECORD, WORK, CameraFiles, Chunk
+from .layout import WORK, CameraFiles, Chunk, record_path
 from .run_lengths import run_lengths, tight_box
-from .storage import checksum, mask_png, read_json, write_json, write_picture, write_png
+from .storage import checksum, mask_png, picture_bytes, read_json, write_json, write_png
 
 _TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
 # BOP's own threshold, whatever the recipe's `min_visibility`.
@@ -27,9 +27,9 @@ class ChunkWriter:
 
     def __init__(self, root: Path, chunk: Chunk, recipe: Recipe, obj_ids: list[int]) -> None:
         self._chunk, self._recipe, self._obj_ids = chunk, recipe, obj_ids
-        self._final = root / chunk.folder
-        self._aside = root / WORK / chunk.folder.replace("/", "-")
-        self._frames: dict[str, dict[int, dict[str, Any]]] = {member.name: {} for member in recipe.camera.rig}
+        self._final = root / chunk.place
+        self._aside = root / WORK / chunk.place.replace("/", "-")
+        self._frames: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in recipe.camera_names}
         self._checksums: dict[str, int] = {}
         for name in self._frames:
             for kind in ("rgb", "depth", "mask", "mask_visib"):
@@ -37,7 +37,7 @@ class ChunkWriter:
 
     def add_picture(self, scene: Scene, view_index: int, member: RigCamera, rgb: np.ndarray) -> None:
         path = self._picture_path(scene, view_index, member)
-        write_picture(path, rgb)
+        path.write_bytes(picture_bytes(rgb, self._recipe.output.image))
         self._checksums[path.relative_to(self._aside).as_posix()] = checksum(path)
 
     def add_labels(self, scene: Scene, view_index: int, member: RigCamera) -> None:
@@ -45,6 +45,8 @@ class ChunkWriter:
         files = CameraFiles(self._aside, member.name)
         frame = self._label(files, image_id, scene, view, camera, invert(view.world_from_rig @ member.rig_from_camera))
         frame["scene_camera"] |= {"scene": scene.number, "view": view_index}
+        if scene.location:
+            frame["scene_camera"]["location"] = scene.location.full_name
         frame["image"] = {
             "id": image_id,
             "file_name": self._picture_path(scene, view_index, member).relative_to(self._aside).as_posix(),
@@ -54,6 +56,8 @@ class ChunkWriter:
         self._frames[member.name][image_id] = frame
 
     def _image_id(self, scene: Scene, view_index: int) -> int:
+        if self._recipe.layout.kind == "replay":
+            return scene.number
         return self._chunk.scenes.index(scene.number) * len(scene.views) + view_index
 
     def _picture_path(self, scene: Scene, view_index: int, member: RigCamera) -> Path:
@@ -120,7 +124,7 @@ class ChunkWriter:
             }
             write_json(files.table("scene_gt_coco"), coco)
         record = {"scenes": len(self._chunk.scenes), "seconds": seconds, "crc32": dict(sorted(self._checksums.items()))}
-        write_json(self._aside / CHUNK_RECORD, record)
+        write_json(record_path(self._aside), record)
         self._final.parent.mkdir(exist_ok=True)
         # A short last chunk gives way when the dataset grows, but only once its successor is whole.
         outgrown = self._aside.with_name(f"{self._aside.name}-outgrown")
@@ -132,5 +136,6 @@ class ChunkWriter:
 
 def chunk_record(root: Path, chunk: Chunk) -> dict[str, Any]:
     """How many scenes the chunk on disk holds, which is 0 if it is absent, and the time that they took."""
-    path = root / chunk.folder / CHUNK_RECORD
-    return read_json(path) if path.exists() else {"scenes": 0, "seconds": {}}
+    place = root / chunk.place
+    whole = place.exists() and record_path(place).exists()
+    return read_json(record_path(place)) if whole else {"scenes": 0, "seconds": {}}

@@ -1,5 +1,6 @@
 """The files that describe a whole dataset, written once its chunks are there."""
 
+import time
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -9,52 +10,55 @@ from ..recipe.schema import Recipe
 from .annotations import FINEST_DEPTH_MM
 from .chunk_writer import BOP_LEAST_VISIBLE, chunk_record
 from .coco import write_coco
-from .layout import MANIFEST, plan_chunks
-from .reader import Dataset, open_dataset
+from .exports.exporting import EXPORTS, export
+from .layout import MANIFEST, Chunk
+from .opening import open_dataset
+from .reader import Dataset
 from .storage import replacing, write_json
 
 _DESCRIPTION = """\
-# Synthetic dataset in BOP's format
+# Synthetic dataset {form}
 
-Rendered by Posefall {version}: {objects} objects, in {scenes} of {views} views each, at {width}x{height} pixels.
+Rendered by Posefall {version}: {count} {pictures} of {objects} objects at {camera.width}x{camera.height} pixels.
 `manifest.json` holds the recipe and the objects' names. The data belongs to whoever generated it.
 
-Lengths are millimetres. Cameras follow OpenCV, with the centre of the top-left pixel at (0, 0). Depth is camera z
-divided by each image's `depth_scale`, and 0 where there is no reading.
+Lengths are millimetres. Cameras follow OpenCV, with the centre of the top-left pixel at (0, 0).
 """
+_DEPTH = "Depth is camera z divided by each image's `depth_scale`, and 0 where there is no reading.\n"
 
 
-def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any]) -> Dataset:
-    dataset = open_dataset(root)
-    lens = recipe.camera.lens
-    write_json(root / "camera.json", asdict(lens) | {"depth_scale": FINEST_DEPTH_MM}, indent=1)
+def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks: list[Chunk]) -> Dataset:
+    dataset, crops = open_dataset(root), manifest["kind"] == "crops"
+    camera = next(dataset.frames()).camera
     with replacing(root / "dataset_info.md") as file:
-        counts = recipe.splits.counts(recipe.scenes)
         file.write(
             _DESCRIPTION.format(
+                form="of crops, in WebDataset's format" if crops else "in BOP's format",
                 version=manifest["versions"]["posefall"],
+                count=sum(manifest["chunks"].values()) * manifest["views"] * len(dataset.cameras),
+                pictures="crops" if crops else "frames",
                 objects=len(dataset.models),
-                scenes=" and ".join(f"{count} {split}" for split, count in counts.items()) + " scenes",
-                views=recipe.view_count,
-                **asdict(lens),
+                camera=camera,
             )
+            + _DEPTH * (not crops)
         )
-    if "test" in dataset.splits:
-        write_json(root / "test_targets_bop19.json", bop_targets(dataset))
+    if not crops:
+        write_json(root / "camera.json", asdict(camera) | {"depth_scale": FINEST_DEPTH_MM}, indent=1)
+        if "test" in dataset.splits:
+            write_json(root / "test_targets_bop19.json", bop_targets(dataset))
     for split in dataset.splits:
         if "coco" in recipe.output.formats:
             write_coco(dataset, split, recipe.output)
         else:
             (root / "coco" / f"{split}.json").unlink(missing_ok=True)
-    records = {chunk.folder: chunk_record(root, chunk) for chunk in plan_chunks(recipe)}
     seconds: Counter[str] = Counter()
-    for record in records.values():
-        seconds.update(record["seconds"])
-    done = {
-        "complete": True,
-        "chunks": {folder: record["scenes"] for folder, record in records.items()},
-        "seconds": {stage: round(total, 2) for stage, total in seconds.items()},
-    }
+    for name in EXPORTS.keys() & recipe.output.formats:
+        start = time.perf_counter()
+        export(dataset, name)
+        seconds.update({"exports": time.perf_counter() - start})
+    for chunk in chunks:
+        seconds.update(chunk_record(root, chunk)["seconds"])
+    done = {"complete": True, "seconds": {stage: round(total, 2) for stage, total in seconds.items()}}
     write_json(root / MANIFEST, manifest | done, indent=1)
     return open_dataset(root)
 

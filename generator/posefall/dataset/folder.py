@@ -10,7 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
-from .layout import LOG, MANIFEST, WORK
+from .exports.exporting import EXPORTS, remove_export
+from .layout import LOG, MANIFEST, REPORT, WORK
 from .manifest import differences, is_ours, read_manifest
 from .storage import write_json
 
@@ -19,8 +20,8 @@ _LOCK = ".lock"
 _HARMLESS = {_LOCK, f".{MANIFEST}.partial", ".DS_Store", "Thumbs.db", "desktop.ini"}
 # `--replace` deletes these and nothing else, so notes and weights kept beside a dataset survive.
 _GENERATED = re.compile(
-    r"(train|val|test)(_pbr)?/\d{6}|coco/(train|val|test)\.json|models(_eval)?/(obj_\d{6}\.(ply|png)|models_info\.json)"
-    r"|camera\.json|dataset_info\.md|test_targets_bop19\.json|" + re.escape(LOG)
+    r"(train|val|test)(_pbr)?/(\d{6}|obj_\d{6}_\d{6}\.(tar|json))|coco/(train|val|test)\.json|models(_eval)?/(obj_\d{6}\.(ply|png)|models_info\.json)"
+    r"|camera\.json|dataset_info\.md|test_targets_bop19\.json|" + f"{re.escape(LOG)}|{re.escape(REPORT)}"
 )
 _MOST_DIFFERENCES = 4
 
@@ -40,7 +41,8 @@ def check_folder(root: Path, manifest: dict[str, Any], replace: bool) -> None:
 def check_inputs_survive(root: Path, inputs: list[Path]) -> None:
     """Raise if `--replace` would delete a file that the recipe reads."""
     for path in map(Path.resolve, inputs):
-        if path.is_relative_to(root.resolve()) and _GENERATED.match(path.relative_to(root.resolve()).as_posix()):
+        name = path.relative_to(root.resolve()).as_posix() if path.is_relative_to(root.resolve()) else ""
+        if _GENERATED.match(name) or name.startswith(tuple(f"{export}/" for export in EXPORTS)):
             raise InputError(f"--replace would delete {path}, which the recipe reads; choose another --out")
 
 
@@ -59,6 +61,8 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[Non
         check_folder(root, manifest, replace)
         shutil.rmtree(root / WORK, ignore_errors=True)
         if replace and is_ours(root):
+            for name in EXPORTS:
+                remove_export(root / name)
             _delete_generated(root)
         write_json(root / MANIFEST, manifest, indent=1)
         (root / WORK).mkdir()

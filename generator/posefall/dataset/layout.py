@@ -1,36 +1,55 @@
 """The names of a dataset's files, and how scenes are dealt into chunks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..plan.assets import Assets
+from ..plan.crops import CROPS_PER_ROUND
 from ..recipe.schema import Recipe
 
 MANIFEST = "manifest.json"
 # Whatever is not yet whole lies here, and is renamed into place when it is.
 WORK = ".work"
 LOG = "blender.log"
-CHUNK_RECORD = "chunk.json"
+REPORT = "report.html"
 
 _VIEWS_PER_CHUNK = 100
+_CROPS_PER_CHUNK = 4 * CROPS_PER_ROUND
 
 
 @dataclass(frozen=True)
 class Chunk:
     split: str
     number: int
-    folder: str  # relative to the dataset
-    scenes: range
+    place: str  # a folder, or a tar of crops, relative to the dataset
+    scenes: Sequence[int]  # or crops' numbers, or the image ids of a replayed scene
+    obj_id: int | None = None  # of its crops
 
 
-def plan_chunks(recipe: Recipe) -> list[Chunk]:
-    size = max(_VIEWS_PER_CHUNK // recipe.view_count, 1)
+def record_path(chunk: Path) -> Path:
+    return chunk.with_suffix(".json") if chunk.suffix == ".tar" else chunk / "chunk.json"
+
+
+def plan_chunks(recipe: Recipe, assets: Assets) -> list[Chunk]:
     # BOP's tools look for JPEG in a split of type pbr, and for PNG elsewhere.
     suffix = "_pbr" if recipe.output.image == "jpg" else ""
-    return [
-        Chunk(split, number, f"{split}{suffix}/{number:06d}", range(start, min(start + size, count)))
-        for split, count in recipe.splits.counts(recipe.scenes).items()
+    if recipe.layout.kind == "replay":
+        (split,) = assets.schedule.counts
+        return [Chunk(split, k, f"{split}{suffix}/{k:06d}", tuple(views)) for k, views in assets.replayed.items()]
+    size = _CROPS_PER_CHUNK if recipe.layout.kind == "single" else max(_VIEWS_PER_CHUNK // recipe.view_count, 1)
+    stretches = [
+        (split, number, range(start, min(start + size, count)))
+        for split, count in assets.schedule.counts.items()
         for number, start in enumerate(range(0, count, size))
     ]
+    if recipe.layout.kind == "single":
+        return [
+            Chunk(split, number, f"{split}/obj_{item.obj_id:06d}_{number:06d}.tar", crops, item.obj_id)
+            for split, number, crops in stretches
+            for item in assets.catalogue.items
+        ]
+    return [Chunk(split, number, f"{split}{suffix}/{number:06d}", scenes) for split, number, scenes in stretches]
 
 
 @dataclass(frozen=True)

@@ -17,20 +17,28 @@ from .storage import read_json
 FORMAT = "posefall"
 FORMAT_VERSION = 1
 # These may differ from run to run. Paths are left to the assets' hashes, so that files can move.
-_FREE_KEYS = ("scenes", "renderer.device", "output.formats", "output.boxes", "output.min_visibility")
-_PATH_KEYS = ("path", "textures")
+_FREE_KEYS = (
+    "scenes",
+    "renderer.device",
+    "output.formats",
+    "output.boxes",
+    "output.min_visibility",
+    "layout.per_object",
+)
+_PATH_KEYS = ("path", "textures", "dataset")
 
 
 def new_manifest(recipe: Recipe, assets: Assets, root: Path, blender_version: str) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
+        "kind": "crops" if recipe.layout.kind == "single" else "frames",
         "complete": False,
         "versions": {"posefall": __version__, "blender": blender_version},
         "objects": {str(item.obj_id): item.model.name for item in assets.catalogue.items},
-        "cameras": [member.name for member in recipe.camera.rig],
+        "cameras": recipe.camera_names,
         "views": recipe.view_count,
-        "chunks": {chunk.folder: len(chunk.scenes) for chunk in plan_chunks(recipe)},
+        "chunks": {chunk.place: len(chunk.scenes) for chunk in plan_chunks(recipe, assets)},
         "seconds": {},
         "assets": assets.digests(),
         "recipe": _portable(recipe.model_dump(), root),
@@ -46,23 +54,26 @@ def _portable(value: Any, root: Path) -> Any:
     if not isinstance(value, Path):
         return value
     path, root = value.resolve(), root.resolve()
-    if path.is_relative_to(bundle.MODELS):
-        return BUNDLED + path.relative_to(bundle.MODELS).as_posix()
+    if name := bundle.name_of(path):
+        return BUNDLED + name
     return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
+
+
+def _has_our_mark(manifest: object) -> bool:
+    return isinstance(manifest, dict) and manifest.get("format") == FORMAT
 
 
 def is_ours(root: Path) -> bool:
     try:
-        manifest = read_json(root / MANIFEST)
+        return _has_our_mark(read_json(root / MANIFEST))
     except InputError:
         return False
-    return isinstance(manifest, dict) and manifest.get("format") == FORMAT
 
 
 def read_manifest(root: Path) -> dict[str, Any] | None:
     """None if the file is another program's."""
     manifest = read_json(root / MANIFEST)
-    if not is_ours(root):
+    if not _has_our_mark(manifest):
         return None
     if manifest.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{root} has format version {manifest.get('format_version')}; upgrade Posefall to open it")
@@ -71,9 +82,10 @@ def read_manifest(root: Path) -> dict[str, Any] | None:
 
 def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     """Whatever keeps `new` from continuing `old`, in words."""
-    if new["recipe"]["scenes"] < old["recipe"]["scenes"]:
-        yield f"it has {old['recipe']['scenes']} scenes, and a dataset can only grow"
     before, after = dict(_leaves(old["recipe"])), dict(_leaves(new["recipe"]))
+    for key, what in (("scenes", "scenes"), ("layout.per_object", "crops of each object")):
+        if after[key] < before[key]:
+            yield f"it has {before[key]} {what}, and a dataset can only grow"
     for key in {**before, **after}:
         if before.get(key) != after.get(key) and key not in _FREE_KEYS and key.rsplit(".")[-1] not in _PATH_KEYS:
             yield f"{key} was {before.get(key)} and is now {after.get(key)}"

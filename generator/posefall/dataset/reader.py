@@ -12,14 +12,13 @@ from PIL import Image
 
 from ..errors import InputError
 from ..geometry.camera import Camera
+from ..geometry.convex import hull_of
 from ..geometry.symmetry import Symmetries
-from ..models.bop_models import model_file_name, read_info, read_symmetries
-from .annotations import pose_from_entries
-from .layout import MANIFEST, CameraFiles
-from .manifest import read_manifest
-from .storage import read_json, read_pixels
-
-_SPLITS = ("train", "val", "test")
+from ..models.bop_models import read_symmetries
+from ..models.material import rgb_pixels
+from .annotations import poses_from_entries
+from .layout import CameraFiles
+from .storage import read_json, read_pixels, reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +26,29 @@ class StoredModel:
     obj_id: int
     path: Path
     info: dict[str, Any]  # its entry in models_info.json, in mm
+    units_per_m: float = 1000  # in its mesh file
 
     @property
     def name(self) -> str:
         return self.info.get("name", self.path.stem)
 
+    @property
+    def up(self) -> str:
+        return self.info.get("up", "z")
+
     @cached_property
     def symmetries(self) -> Symmetries:
         return read_symmetries(self.info)
 
+    @property
+    def has_bounds(self) -> bool:
+        """Frames in YCB-Video's layout often come without their models."""
+        return "min_x" in self.info or self.path.is_file()
+
     @cached_property
     def bounds_m(self) -> np.ndarray:
+        if "min_x" not in self.info:
+            return np.array([self.geometry[0].min(axis=0), self.geometry[0].max(axis=0)])
         low, size = (np.array([self.info[f"{key}_{axis}"] for axis in "xyz"]) / 1000 for key in ("min", "size"))
         return np.array([low, low + size])
 
@@ -48,14 +59,19 @@ class StoredModel:
             raise InputError(f"{self.path} is missing")
         try:
             mesh = trimesh.load_mesh(self.path, process=False, skip_materials=True, fix_texture=False)
-            vertices, faces = np.array(mesh.vertices) / 1000, np.array(mesh.faces, np.int32)
+            vertices, faces = np.array(mesh.vertices) / self.units_per_m, np.array(mesh.faces, np.int32)
             vertices[faces].max()  # the rasteriser trusts its indices
         except Exception as error:  # trimesh's parsers fail with whatever the damage happens to cause
             raise InputError(f"{self.path} is damaged ({error})") from error
         return vertices, faces
 
+    @cached_property
+    def hull_corners(self) -> np.ndarray:
+        """The vertices that can be on its outline's convex hull."""
+        return self.geometry[0][hull_of(self.geometry[0]).vertices]
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Instance:
     obj_id: int
     camera_from_model: np.ndarray  # 4x4, in metres
@@ -78,18 +94,29 @@ class Frame:
 
     @cached_property
     def camera(self) -> Camera:
-        if not self.rgb_path.is_file():
-            raise InputError(f"{self.rgb_path} is missing")
-        with Image.open(self.rgb_path) as image:
+        with reading(self.rgb_path), self.picture() as image:
             (fx, _, cx), (_, fy, cy), _ = self.K.tolist()
             return Camera(image.width, image.height, fx, fy, cx, cy)
 
+    @property
+    def depth_path(self) -> Path:
+        return self.files.image("depth", self.image_id)
+
+    @property
+    def has_masks(self) -> bool:
+        return self.files.folder("mask_visib").is_dir()
+
+    def picture(self) -> Image.Image:
+        """Opened, but not yet decoded."""
+        return Image.open(self.rgb_path)
+
     def rgb(self) -> np.ndarray:
-        return read_pixels(self.rgb_path, "RGB")
+        with reading(self.rgb_path), self.picture() as image:
+            return rgb_pixels(image, max(image.size))
 
     def depth_m(self) -> np.ndarray:
         """Camera z, and 0 where there is no reading."""
-        return read_pixels(self.files.image("depth", self.image_id)) * (self.depth_scale / 1000)
+        return read_pixels(self.depth_path) * (self.depth_scale / 1000)
 
     def whole_mask(self, index: int) -> np.ndarray:
         return read_pixels(self.files.mask("mask", self.image_id, index), "L") > 0
@@ -109,10 +136,13 @@ class Dataset:
     def splits(self) -> list[str]:
         return list(self.chunks)
 
-    @property
+    @cached_property
     def cameras(self) -> list[str]:
-        """The first is "", and a stereo rig's second is "right"."""
-        return self.manifest["cameras"] if self.manifest else [""]
+        """In a generated dataset the first is "", and a stereo rig's second is "right"."""
+        if self.manifest:
+            return self.manifest["cameras"]
+        tables = [table for chunks in self.chunks.values() for table in chunks[0].glob("scene_camera*.json")]
+        return sorted({table.stem.removeprefix("scene_camera").lstrip("_") for table in tables}) or [""]
 
     def frames(self, split: str | None = None, camera: str | None = None) -> Iterator[Frame]:
         """Chunk by chunk; by default of all splits and all cameras."""
@@ -124,52 +154,46 @@ class Dataset:
             for one_split in (self.splits if split is None else [split])
             for chunk in self.chunks[one_split]
             for one_camera in (self.cameras if camera is None else [camera])
-            for frame in read_frames(one_split, CameraFiles(chunk, one_camera))
+            for frame in self.read_chunk(one_split, chunk, one_camera)
         )
 
+    def read_chunk(self, split: str, chunk: Path, camera: str = "", viewpoints: bool = True) -> list[Frame]:
+        """Viewpoints' soft bins take longer to read than all else, and so may be left out.
 
-def open_dataset(path: str | Path) -> Dataset:
-    root = Path(path)
-    if not (root / "models").is_dir():
-        raise InputError(f"{root} is not a dataset, since it has no models folder; name the folder that holds one")
-    chunks: dict[str, list[Path]] = {}
-    for split in _SPLITS:
-        folders = [
-            folder for folder in sorted(root.iterdir()) if folder.name.split("_")[0] == split and folder.is_dir()
-        ]
-        if found := [chunk for folder in folders for chunk in sorted(folder.iterdir()) if chunk.name.isdecimal()]:
-            chunks[split] = found
-    info = read_info(root / "models")
-    models = {obj_id: StoredModel(obj_id, root / "models" / model_file_name(obj_id), info[obj_id]) for obj_id in info}
-    return Dataset(root, read_manifest(root) if (root / MANIFEST).exists() else None, models, chunks)
+        Real datasets may lack any table but the cameras.
+        """
+        files = CameraFiles(chunk, camera)
+        cameras = read_json(files.table("scene_camera"))
 
+        def optional(kind: str, wanted: bool = True) -> dict[str, Any]:
+            return read_json(files.table(kind)) if wanted and files.table(kind).exists() else {}
 
-def read_frames(split: str, files: CameraFiles) -> list[Frame]:
-    """Real datasets may lack any table but the cameras."""
-    cameras = read_json(files.table("scene_camera"))
-
-    def optional(kind: str) -> dict[str, Any]:
-        return read_json(files.table(kind)) if files.table(kind).exists() else {}
-
-    poses, infos, viewpoints = map(optional, ("scene_gt", "scene_gt_info", "scene_gt_viewpoint"))
-    suffix = next((picture.suffix for picture in files.folder("rgb").glob("[0-9]*")), ".png")
-    frames = []
-    try:
-        for key, entry in sorted(cameras.items(), key=lambda item: int(item[0])):
-            absent = [None] * len(poses.get(key, []))
-            rows = zip(poses.get(key, []), infos.get(key, absent), viewpoints.get(key, absent), strict=True)
-            frames.append(
-                Frame(
-                    split,
-                    files,
-                    int(key),
-                    files.image("rgb", int(key), suffix),
-                    np.array(entry["cam_K"], float).reshape(3, 3),
-                    float(entry.get("depth_scale", 1)),
-                    pose_from_entries(entry, "w2c") if "cam_R_w2c" in entry else None,
-                    [Instance(int(gt["obj_id"]), pose_from_entries(gt, "m2c"), info, view) for gt, info, view in rows],
+        truths, infos, views = (
+            optional("scene_gt"),
+            optional("scene_gt_info"),
+            optional("scene_gt_viewpoint", viewpoints),
+        )
+        folder = files.folder("gray" if files.folder("gray").is_dir() and not files.folder("rgb").is_dir() else "rgb")
+        suffix = next((picture.suffix for picture in folder.glob("[0-9]*")), ".png")
+        frames = []
+        try:
+            keys = sorted(cameras, key=int)
+            poses = iter(poses_from_entries([truth for key in keys for truth in truths.get(key, [])], "m2c"))
+            for key in keys:
+                entry, absent = cameras[key], [None] * len(truths.get(key, []))
+                rows = zip(truths.get(key, []), infos.get(key, absent), views.get(key, absent), strict=True)
+                frames.append(
+                    Frame(
+                        split,
+                        files,
+                        int(key),
+                        folder / f"{int(key):06d}{suffix}",
+                        np.array(entry["cam_K"], float).reshape(3, 3),
+                        float(entry.get("depth_scale", 1)),
+                        poses_from_entries([entry], "w2c")[0] if "cam_R_w2c" in entry else None,
+                        [Instance(int(truth["obj_id"]), next(poses), info, view) for truth, info, view in rows],
+                    )
                 )
-            )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{files.chunk}: its JSON files are malformed or disagree in length ({error!r})") from error
-    return frames
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"{chunk}: its JSON files are malformed or disagree in length ({error!r})") from error
+        return frames

@@ -1,7 +1,9 @@
 """JSON and images on disk."""
 
+import io
 import json
 import struct
+import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,8 +35,8 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
         file.write(json.dumps(content, indent=indent, allow_nan=False) + "\n")
 
 
-def write_png(path: Path, pixels: np.ndarray) -> None:
-    Image.fromarray(pixels).save(path, compress_level=1)
+def write_png(file: Path | IO[bytes], pixels: np.ndarray) -> None:
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
 
 
 def mask_png(mask: np.ndarray, window: Window, image: Window) -> bytes:
@@ -54,34 +56,38 @@ def mask_png(mask: np.ndarray, window: Window, image: Window) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def write_picture(path: Path, rgb: np.ndarray) -> None:
-    if path.suffix == ".png":
-        write_png(path, rgb)
+def picture_bytes(rgb: np.ndarray, kind: str) -> bytes:
+    """`kind` is jpg or png."""
+    file = io.BytesIO()
+    if kind == "png":
+        write_png(file, rgb)
     else:
         # With the usual chroma subsampling even a perfect picture is stored at only 34 dB.
-        Image.fromarray(rgb).save(path, quality=95, subsampling=0)
+        Image.fromarray(rgb).save(file, "JPEG", quality=95, subsampling=0)
+    return file.getvalue()
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} is missing") from None
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, tarfile.TarError) as error:
         raise InputError(f"{path} is damaged ({error})") from error
 
 
 def checksum(path: Path) -> int:
-    with _reading(path):
+    with reading(path):
         return zlib.crc32(path.read_bytes())
 
 
 def read_json(path: Path) -> Any:
-    with _reading(path):
+    with reading(path):
         return json.loads(path.read_bytes())
 
 
-def read_pixels(path: Path, mode: str | None = None) -> np.ndarray:
-    with _reading(path):
-        return iio.imread(path.read_bytes(), plugin="pillow", mode=mode)
+def read_pixels(path: Path, mode: str | None = None, content: bytes | None = None) -> np.ndarray:
+    """`content` is that of a file that is not on disk by itself."""
+    with reading(path):
+        return iio.imread(content or path.read_bytes(), plugin="pillow", mode=mode)

@@ -30,6 +30,10 @@ class Camera:
     def project(self, points_camera: np.ndarray) -> np.ndarray:
         return points_camera[..., :2] / points_camera[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
 
+    def project_clamped(self, points_camera: np.ndarray) -> np.ndarray:
+        """Points before the near plane are taken to be on it, which puts them far out on their own side."""
+        return self.project(np.maximum(points_camera, (-np.inf, -np.inf, NEAR_M)))
+
     def unproject(self, pixels: np.ndarray, depth: np.ndarray | float = 1.0) -> np.ndarray:
         """The points at camera z `depth` on the rays through `pixels`."""
         rays = (np.asarray(pixels, float) - (self.cx, self.cy)) / (self.fx, self.fy)

@@ -12,6 +12,7 @@ AXES = {
     "-y": (0.0, -1.0, 0.0),
     "-z": (0.0, 0.0, -1.0),
 }
+_HALF_TURN_ABOUT_X = np.diag([1.0, -1.0, -1.0])
 
 
 def rigid(rotation: ArrayLike | None = None, translation: ArrayLike = (0.0, 0.0, 0.0)) -> np.ndarray:
@@ -47,12 +48,15 @@ def random_rotation(rng: np.random.Generator) -> np.ndarray:
 
 
 def rotation_onto_z(direction: ArrayLike) -> np.ndarray:
-    """The shortest rotation that takes `direction` to +z. From -z, where all are equally short, a half turn about x."""
-    x, y, z = np.asarray(direction, float) / np.linalg.norm(np.asarray(direction, float))
-    if z < -1 + 1e-9:
-        return np.diag([1.0, -1.0, -1.0])
-    k = 1 / (1 + z)
-    return np.array([[1 - x * x * k, -x * y * k, -x], [-x * y * k, 1 - y * y * k, -y], [x, y, z]])
+    """The shortest rotation that takes `direction` to +z, or a stack for a stack.
+
+    From -z, where all are equally short, it is a half turn about x.
+    """
+    vector = np.asarray(direction, float)
+    x, y, z = (vector / np.sqrt((vector * vector).sum(axis=-1, keepdims=True))).T
+    k = 1 / np.maximum(1 + z, 1e-9)
+    columns = np.array([[1 - x * x * k, -x * y * k, x], [-x * y * k, 1 - y * y * k, y], [-x, -y, z]])
+    return np.where((z < -1 + 1e-9)[..., None, None], _HALF_TURN_ABOUT_X, columns.T)
 
 
 def look_at(eye: np.ndarray, target: np.ndarray, roll_deg: float, azimuth_deg: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .poses import AXES, rotation_about, rotation_onto_z, transform
+from .poses import AXES, rotation_about, rotation_onto_z
 
 # Bins lighter than this share of the heaviest are dropped, which cuts each Gaussian at 3.7 sigma.
 _NEGLIGIBLE = 1e-3
@@ -10,7 +10,8 @@ _NEGLIGIBLE = 1e-3
 
 def view_from_model(camera_from_model: np.ndarray, box_centre_model: np.ndarray) -> np.ndarray:
     """The model's rotation for a camera turned, by the shortest way, to have the box's centre on its axis."""
-    return rotation_onto_z(transform(camera_from_model, box_centre_model)) @ camera_from_model[:3, :3]
+    rotation = camera_from_model[..., :3, :3]
+    return rotation_onto_z(rotation @ box_centre_model + camera_from_model[..., :3, 3]) @ rotation
 
 
 def angles_deg(view_from_models: np.ndarray, up: str = "z") -> np.ndarray:
@@ -26,7 +27,9 @@ def angles_deg(view_from_models: np.ndarray, up: str = "z") -> np.ndarray:
     return np.stack([np.degrees(azimuth) % 360 % 360, np.degrees(elevation), np.degrees(inplane) % 360 % 360], axis=-1)
 
 
-def rotation_from_angles(azimuth_deg: float, elevation_deg: float, inplane_deg: float, up: str = "z") -> np.ndarray:
+def rotation_from_angles(
+    azimuth_deg: float | np.ndarray, elevation_deg: float | np.ndarray, inplane_deg: float | np.ndarray, up: str = "z"
+) -> np.ndarray:
     """The inverse of `angles_deg`."""
     turns = rotation_about(AXES["z"], inplane_deg) @ rotation_about(AXES["x"], elevation_deg - 90)
     return np.diag([1.0, -1.0, -1.0]) @ turns @ rotation_about(AXES["z"], -azimuth_deg) @ rotation_onto_z(AXES[up])

@@ -61,7 +61,10 @@ def covered_window(points: np.ndarray, limit: Window) -> Window:
     if farthest < NEAR_M:
         return Window(limit.left, limit.top, limit.left, limit.top)
     if nearest < NEAR_M:
-        return limit
+        # Triangles are cut off at the near plane, on which their points can lie as far out as any vertex does.
+        (low_x, low_y), (high_x, high_y) = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
+        left, top = left if low_x > 0 else limit.left, top if low_y > 0 else limit.top
+        right, bottom = right if high_x < 0 else limit.right, bottom if high_y < 0 else limit.bottom
     return Window(math.floor(left), math.floor(top), math.ceil(right) + 1, math.ceil(bottom) + 1).clipped(limit)
 
 

@@ -57,6 +57,8 @@ def rgb_pixels(image: Image.Image, longest_px: int = LONGEST_TEXTURE_PX) -> np.n
 def read_image(path: Path, longest_px: int = LONGEST_TEXTURE_PX) -> np.ndarray:
     try:
         with Image.open(path) as image:
+            # A JPEG can be decoded at a fraction of its size, in a fraction of the time.
+            image.draft(None, (longest_px, longest_px))
             return rgb_pixels(ImageOps.exif_transpose(image), longest_px)
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: cannot be read as a picture ({error}); replace or remove it") from error

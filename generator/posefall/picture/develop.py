@@ -3,19 +3,20 @@
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
 from ..geometry.camera import Camera, RigCamera
 from ..geometry.color import LINEAR_FROM_BYTE, srgb_from_linear, to_bytes
 from ..geometry.poses import invert
 from ..labels.raster import image_window
-from ..models.material import PROBE_GREY, read_image
-from ..plan.scene import Backdrop, Scene, View
+from ..models.material import PROBE_GREY
+from ..plan.scene import Scene, View
+from .backdrops import backdrop_pixels
 from .denoiser import denoise
 from .exposure import Exposure, Light, Patch
 from .resolving import resolve, spread
 from .sharing import pooled_diffuse
+from .smoothing import smoothed_light
 from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, sample_surfaces
 
 # Below this, radiance is shown as it is, so that textures keep their colours. Above, it rolls off towards white.
@@ -24,6 +25,8 @@ _LEVELS = 16383
 _BYTE_FROM_LEVEL = to_bytes(srgb_from_linear(np.arange(_LEVELS + 1) / _LEVELS))
 _NO_BODY = -2
 _SAMPLES_FOR_CLEAN_GUIDES = 64
+# How far a crop's diffuse light and its sheen are blurred, under Cycles and under EEVEE.
+_NOISY_WIDTHS_PX, _CLEAN_WIDTHS_PX = (1.3, 2.0), (0.6, 0.6)
 
 
 def develop(exposure: Exposure, scene: Scene, view: View, member: RigCamera) -> np.ndarray:
@@ -31,6 +34,8 @@ def develop(exposure: Exposure, scene: Scene, view: View, member: RigCamera) -> 
     image = image_window(member.camera)
     if exposure.light is None:
         rgba = np.zeros((*image.shape, 4), np.float32)
+    elif exposure.light.quality.denoiser is None:
+        rgba = _lit_crop(exposure, exposure.light, scene, view, member.camera)
     else:
         rgba = _lit_surfaces(exposure, exposure.light, scene, view, member.camera)
     for patch in exposure.patches:
@@ -42,7 +47,7 @@ def develop(exposure: Exposure, scene: Scene, view: View, member: RigCamera) -> 
         # Mixed in linear light and after the tone curve, so the photograph stays as it is and edges get no fringe.
         alpha = np.clip(rgba[..., 3:], 0, 1)
         shown = _rolled_off(radiance / np.maximum(alpha, 1e-3)) * alpha
-        shown += LINEAR_FROM_BYTE[_photograph(view.backdrop, member.camera)] * (1 - alpha)
+        shown += LINEAR_FROM_BYTE[backdrop_pixels(view.backdrop, member.camera)] * (1 - alpha)
     return _BYTE_FROM_LEVEL.take((shown * _LEVELS + 0.5).astype(np.uint16), mode="clip")
 
 
@@ -60,36 +65,53 @@ def _cleaned(patch: Patch) -> np.ndarray:
     return np.dstack([rgb * (patch.rgba[..., 3:] > 0), patch.rgba[..., 3]])
 
 
-def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, camera: Camera) -> np.ndarray:
+def _lit_crop(exposure: Exposure, light: Light, scene: Scene, view: View, camera: Camera) -> np.ndarray:
     quality = light.quality
+    fine, albedo = sample_surfaces(camera, scene.bodies, invert(view.world_from_rig) @ view.world_from_bodies)
+    coarse = fine.every(quality.pitch, quality.pitch // 2)
+    diffuse = pooled_diffuse(light, exposure.others_light) * light.diffuse_grey[..., None].astype(np.float32)
+    # Blender saw a matte body in grey, and a shiny one, which only EEVEE draws here, as it is.
+    if scene.bodies[0].shiny:
+        values = np.dstack([np.zeros_like(diffuse), diffuse + light.rest])
+    else:
+        values = np.dstack([diffuse / np.float32(PROBE_GREY), light.rest])
+    widths_px = np.array(_NOISY_WIDTHS_PX if exposure.by_cycles else _CLEAN_WIDTHS_PX)
+    light_from_camera = invert(light.world_from_camera) @ view.world_from_rig
+    smooth = smoothed_light(light, values, quality.light_camera(camera), light_from_camera, coarse, widths_px)
+    return resolve(smooth, coarse, fine, albedo, quality.pitch, np.array([1, 0], np.float32))
+
+
+def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, camera: Camera) -> np.ndarray:
+    quality, denoiser = light.quality, light.quality.denoiser or ""
     fine, albedo = sample_surfaces(camera, scene.bodies, invert(light.world_from_camera) @ view.world_from_bodies)
     coarse = fine.every(quality.pitch, quality.pitch // 2)
     # On an outline, Blender's ray may have met the surface on the other side.
     agreed = np.where(coarse.bodies == SKY, light.depth_m == 0, np.abs(light.depth_m * coarse.nearness - 1) < 0.005)
     # Indexed by body, with the sky last.
     is_matte = np.array([*(not body.shiny for body in scene.bodies), False])
-    kept = np.array([*(is_matte[:-1] | (not exposure.shiny_in_patches)), view.backdrop is None], np.float32)
+    kept = np.array([*(is_matte[:-1] | (not exposure.by_cycles)), view.backdrop is None], np.float32)
     matte = (is_matte[coarse.bodies] & (light.depth_m > 0))[..., None]
     coarse.bodies[~agreed] = _NO_BODY
 
     mirrored = _mirror_into_gaps(matte[..., 0] & agreed)
     flat, normal = np.full(light.diffuse.shape, 0.8, np.float32), mirrored(coarse.normal) / np.float32(NORMAL_ONE)
-    diffuse = denoise("diffuse", mirrored(pooled_diffuse(light, exposure.others_light)), flat, normal, quality.denoiser)
+    diffuse = denoise("diffuse", mirrored(pooled_diffuse(light, exposure.others_light)), flat, normal, denoiser)
     # Blender saw matte bodies in grey. Shiny ones, which EEVEE draws here too, it saw in their own colour.
-    first = quality.pitch // 2
-    own_grey = albedo[first :: quality.pitch, first :: quality.pitch] @ np.full((3, 1), 1 / 3 / ALBEDO_ONE, np.float32)
-    diffuse = (
-        np.where(matte, diffuse / PROBE_GREY, light.diffuse / np.maximum(own_grey, 0.01))
-        * light.diffuse_grey[..., None]
-    )
+    diffuse /= PROBE_GREY
+    if not exposure.by_cycles:
+        own = albedo[quality.pitch // 2 :: quality.pitch, quality.pitch // 2 :: quality.pitch]
+        diffuse = np.where(
+            matte, diffuse, light.diffuse / np.maximum(own.mean(axis=2, keepdims=True) / ALBEDO_ONE, 0.01)
+        )
+    diffuse = (diffuse * light.diffuse_grey[..., None]).astype(np.float32, copy=False)
     rest = light.rest.astype(np.float32)
     sheen = mirrored(rest)
     if quality.half_size_sheen:
         half = coarse.every(2, 0)
-        sheen = denoise("sheen", _halved(sheen, coarse.bodies), flat[::2, ::2], normal[::2, ::2], quality.denoiser)
+        sheen = denoise("sheen", _halved(sheen, coarse.bodies), flat[::2, ::2], normal[::2, ::2], denoiser)
         sheen = spread(sheen, half, coarse, 2, 0)
     else:
-        sheen = denoise("sheen", sheen, flat, normal, quality.denoiser)
+        sheen = denoise("sheen", sheen, flat, normal, denoiser)
     return resolve(np.dstack([diffuse, np.where(matte, sheen, rest)]), coarse, fine, albedo, quality.pitch, kept)
 
 
@@ -121,12 +143,3 @@ def _halved(values: np.ndarray, bodies: np.ndarray) -> np.ndarray:
         sums[part] += values[row::2, column::2] * same
         counts[part] += same
     return sums / counts
-
-
-def _photograph(backdrop: Backdrop, camera: Camera) -> np.ndarray:
-    photo = Image.fromarray(read_image(backdrop.path, 3 * max(camera.width, camera.height)))
-    scale = backdrop.zoom * min(photo.width / camera.width, photo.height / camera.height)
-    width, height = camera.width * scale, camera.height * scale
-    left, top = backdrop.shift[0] * (photo.width - width), backdrop.shift[1] * (photo.height - height)
-    box = (left, top, min(left + width, photo.width), min(top + height, photo.height))
-    return np.asarray(photo.resize((camera.width, camera.height), Image.Resampling.BICUBIC, box))

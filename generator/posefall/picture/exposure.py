@@ -7,6 +7,9 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..labels.raster import Window
 from .quality import Quality
+from .surfaces import NORMAL_ONE
+
+_BRIGHTEST = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,30 @@ class Light:
     diffuse: np.ndarray  # x3 float32; the same from wherever the point is seen
     diffuse_grey: np.ndarray  # float16; the mean of that colour, which is less where the sheen takes more
     rest: np.ndarray  # x3 float16; sheen, and all of the sky, metal and glass
+
+    @classmethod
+    def from_passes(
+        cls,
+        camera: Camera,
+        world_from_camera: np.ndarray,
+        quality: Quality,
+        depth_m: np.ndarray,
+        passes: dict[str, np.ndarray],
+    ) -> "Light":
+        diffuse = passes["Diffuse Direct"] + passes.get("Diffuse Indirect", 0)
+        rest = passes["Combined"][..., :3] - diffuse * passes["Diffuse Color"]
+        normal = (passes["Normal"] * NORMAL_ONE).astype(np.int8)
+        grey = (passes["Diffuse Color"] @ np.full(3, 1 / 3, np.float32)).astype(np.float16)
+        return cls(
+            camera,
+            world_from_camera,
+            quality,
+            depth_m,
+            normal,
+            diffuse,
+            grey,
+            np.clip(rest, 0, _BRIGHTEST).astype(np.float16),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,4 +70,4 @@ class Exposure:
     light: Light | None
     others_light: list[Light]  # of the same scene, from elsewhere
     patches: list[Patch]
-    shiny_in_patches: bool
+    by_cycles: bool  # whose light is noisy, and which leaves shiny bodies to the patches

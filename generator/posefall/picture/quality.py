@@ -1,6 +1,6 @@
 """What each `quality` spends. docs/speed.md has what each achieves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..geometry.camera import Camera
 
@@ -20,8 +20,13 @@ class Quality:
     shared_samples: int
     shiny_samples: int
     eevee_samples: int
-    denoiser: str
+    denoiser: str | None  # None for the plain filter that crops take
     half_size_sheen: bool
+    crop_pitch: int
+    crop_samples: int  # at each of their points, in all the crops of a scene together
+
+    def for_crops(self) -> "Quality":
+        return replace(self, pitch=self.crop_pitch, denoiser=None, eevee_samples=max(self.eevee_samples // 2, 1))
 
     def light_camera(self, camera: Camera) -> Camera:
         """Its pixel centres are the surface samples `pitch // 2`, `pitch // 2 + pitch` and so on."""
@@ -44,7 +49,7 @@ def surface_camera(camera: Camera) -> Camera:
 
 
 QUALITIES = {
-    "draft": Quality(6, 2, 1, shiny_samples=8, eevee_samples=1, denoiser="fast", half_size_sheen=True),
-    "standard": Quality(3, 2, 1, shiny_samples=32, eevee_samples=2, denoiser="fast", half_size_sheen=True),
-    "reference": Quality(3, 10, 6, shiny_samples=128, eevee_samples=16, denoiser="balanced", half_size_sheen=False),
+    "draft": Quality(6, 2, 1, 8, 1, denoiser="fast", half_size_sheen=True, crop_pitch=9, crop_samples=24),
+    "standard": Quality(3, 2, 1, 32, 2, denoiser="fast", half_size_sheen=True, crop_pitch=6, crop_samples=32),
+    "reference": Quality(3, 10, 6, 128, 16, denoiser="balanced", half_size_sheen=False, crop_pitch=3, crop_samples=256),
 }

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..compiled import kernel
 from .quality import SAMPLES_PER_SIDE
-from .surfaces import ALBEDO_ONE, NORMAL_ONE, Geometry
+from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, Geometry
 
 _BAND_ROWS = 12
 # Cycles' own pixel filter, Blackman-Harris three pixels wide, at the surface samples' places.
@@ -16,7 +16,7 @@ _FILTER = (_TAPS / _TAPS.sum()).astype(np.float32)
 def spread(values: np.ndarray, coarse: Geometry, fine: Geometry, pitch: int, first: int) -> np.ndarray:
     """Interpolate `values`, whose point k is the fine grid's `first + k * pitch`, but never across an edge."""
     result = np.empty((*fine.bodies.shape, values.shape[2]), np.float32)
-    _spread(values, tuple(coarse), tuple(fine), pitch, first, 0, result)
+    _spread(values, tuple(coarse), tuple(fine), pitch, first, 0, True, result)
     return result
 
 
@@ -30,17 +30,17 @@ def resolve(
     height, width = fine.bodies.shape
     pixels = np.zeros((height // SAMPLES_PER_SIDE, width // SAMPLES_PER_SIDE, 4), np.float32)
     # In bands, which stay in the processor's cache.
-    band = np.empty((_BAND_ROWS, width, 6), np.float32)
+    band = np.zeros((_BAND_ROWS, width, 6), np.float32)
     for top in range(0, height, _BAND_ROWS):
         rows = band[: height - top]
-        _spread(light, tuple(coarse), tuple(fine), pitch, pitch // 2, top, rows)
+        _spread(light, tuple(coarse), tuple(fine), pitch, pitch // 2, top, bool(kept[SKY]), rows)
         _add_to_pixels(rows, top, fine.bodies, albedo, kept, _FILTER, pixels)
     return pixels
 
 
 @kernel
 def _spread(
-    values: np.ndarray, coarse: tuple, fine: tuple, pitch: int, first: int, top: int, result: np.ndarray
+    values: np.ndarray, coarse: tuple, fine: tuple, pitch: int, first: int, top: int, with_sky: bool, result: np.ndarray
 ) -> None:
     coarse_bodies, coarse_nearness, coarse_normal = coarse
     bodies, nearness, normal = fine
@@ -49,9 +49,14 @@ def _spread(
     per_normal, per_pitch = np.float32(10 / NORMAL_ONE**2), np.float32(1 / pitch)
     for row in range(top, top + len(result)):
         above, down = divmod(row - first, pitch)
-        left, across = divmod(-first, pitch)
+        left, across = divmod(-first - 1, pitch)
         for column in range(result.shape[1]):
+            across += 1
+            if across == pitch:
+                left, across = left + 1, 0
             body, near = bodies[row, column], nearness[row, column]
+            if body == SKY and not with_sky:
+                continue
             per_nearness = np.float32(100) / (near + np.float32(1e-12))
             total = np.float32(0)
             for corner in range(4):
@@ -72,9 +77,6 @@ def _spread(
             for k in range(channels):
                 upper = wa * values[i0, j0, k] + wb * values[i0, j1, k]
                 result[row - top, column, k] = upper + wc * values[i1, j0, k] + wd * values[i1, j1, k]
-            across += 1
-            if across == pitch:
-                left, across = left + 1, 0
 
 
 @kernel

@@ -46,28 +46,50 @@ def sample_surfaces(
         np.full(image.shape, SKY, np.int16), np.zeros(image.shape, np.float32), np.zeros((*image.shape, 3), np.int8)
     )
     albedo = np.zeros((*image.shape, 3), np.uint16)
-    drawn, first_face = [], 0
+    # One entry for each material of each body in view.
+    parts, first_face = [], 0
     for number, (body, pose) in enumerate(zip(bodies, camera_from_bodies, strict=True)):
         points = projected(fine, body.mesh.vertices, pose)
-        window = covered_window(points, image)
-        if min(window.shape):
+        if min(covered_window(points, image).shape):
             draw(fine, points, body.mesh.faces, image, found.nearness, faces, first_face)
-            drawn.append((number, points, window, first_face))
+            parts += [(first_face + start, number, k, points) for k, start in enumerate(body.mesh.material_starts[:-1])]
             first_face += len(body.mesh.faces)
-    for number, points, window, first_face in drawn:
-        mesh, rotation = bodies[number].mesh, camera_from_bodies[number, :3, :3].copy()
-        for index, material in enumerate(bodies[number].materials):
+    runs = _runs(faces, np.array([*(part[0] for part in parts), first_face], np.int64))
+    runs = runs[runs[:, 0].argsort(kind="stable")]
+    ends = np.searchsorted(runs[:, 0], np.arange(len(parts) + 1))
+    for (first_face, number, index, points), own_runs in zip(parts, np.split(runs, ends[1:]), strict=False):
+        if len(own_runs):
+            mesh, material = bodies[number].mesh, bodies[number].materials[index]
             own = mesh.material_faces(index)
             _shade(
                 (points, mesh.faces[own], mesh.normals[own], mesh.uvs[own], mesh.colors[own]),
                 (np.array(material.color, np.float32), material.vertex_colors, LINEAR_FROM_BYTE),
                 _pyramid(material.color_map),
                 _pyramid(material.normal_map),
-                (lens_of(fine), rotation, tuple(window)),
-                (faces, first_face + own.start, number),
+                (lens_of(fine), camera_from_bodies[number, :3, :3].copy(), own_runs),
+                (faces, first_face, number),
                 (found.bodies, albedo, found.normal),
             )
     return found, albedo
+
+
+@kernel
+def _runs(faces: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Stretches of a row whose faces lie between the same two `starts`, as (which two, row, left, right)."""
+    runs, count = np.empty((4096, 4), np.int32), 0
+    for row in range(faces.shape[0]):
+        column, width = 0, faces.shape[1]
+        while column < width:
+            left, part = column, np.searchsorted(starts, faces[row, column], side="right") - 1
+            low, high = (starts[part], starts[part + 1]) if part >= 0 else (SKY, 0)
+            while column < width and low <= faces[row, column] < high:
+                column += 1
+            if part >= 0:
+                if count == len(runs):
+                    runs = np.concatenate((runs, runs))
+                runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = part, row, left, column
+                count += 1
+    return runs[:count]
 
 
 def _pyramid(pixels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -116,19 +138,18 @@ def _shade(
     tint, vertex_colors, linear = look
     color_texels, color_table = color_map
     normal_texels, normal_table = normal_map
-    (fx, fy, cx, cy), rotation, (left, top, right, bottom) = view
+    (fx, fy, cx, cy), rotation, runs = view
     face_ids, first_face, body = source
     bodies, albedo, normal = out
     # Of the current face: the planes that weigh its corners, and those corners' normals and colours.
     planes, corner_normals, corner_colors = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
     tangent, bitangent = np.empty(3), np.empty(3)
     current, uv_per_unit = -1, 0.0
-    for row in range(top, bottom):
+    for run in range(len(runs)):
+        row = runs[run, 1]
         y = (row - cy) / fy
-        for column in range(left, right):
+        for column in range(runs[run, 2], runs[run, 3]):
             face = face_ids[row, column] - first_face
-            if not 0 <= face < len(faces):
-                continue
             if face != current:
                 current = face
                 a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]

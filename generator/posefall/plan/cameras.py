@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..errors import RunError
 from ..geometry.camera import NEAR_M
 from ..geometry.convex import distance
 from ..geometry.poses import invert, look_at, nearest_rigid, rigid, rotation_about, transform
@@ -13,8 +14,11 @@ from ..models.collision import collider_of
 from ..models.model import Model
 from ..recipe.cameras import CameraSpec, FixedPose, Sphere
 from ..recipe.distributions import Distribution, uniform
+from .terrain import Terrain
 
 _CLEARANCE_M = 2 * NEAR_M
+# Among scenery a blocked camera is drawn again, and in a cramped place nearer each time.
+_DRAWS_BEFORE_NEARING, _MOST_DRAWS = 60, 200
 
 
 def place_rig(
@@ -23,6 +27,7 @@ def place_rig(
     labelled: int,
     world_from_models: np.ndarray,
     has_floor: bool,
+    terrain: Terrain | None,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """`world_from_rig` for each view. The first `labelled` models are the ones to frame."""
@@ -31,13 +36,13 @@ def place_rig(
     sphere = spec.sphere
     subjects = models[: labelled or len(models)]
     distances = sphere.distance or _fitted_distance(spec, subjects, world_from_models[-1])
-    rigs = []
-    for (across, upward), poses in zip(_lattice(sphere, len(world_from_models), rng), world_from_models, strict=True):
-        azimuth_deg, elevation_deg = sphere.azimuth.quantile(across), _elevation(sphere, upward)
-        distance_m, roll_deg = distances.draw(rng), sphere.roll.draw(rng)
+
+    def rig_at(across: float, upward: float, poses: np.ndarray, nearing: float = 1) -> np.ndarray:
+        azimuth_deg, elevation_deg = sphere.azimuth.quantile(across), elevation_at(sphere, upward)
+        distance_m, roll_deg = nearing * distances.draw(rng), sphere.roll.draw(rng)
         target = np.zeros(3)
         if sphere.aim == "objects" and subjects:
-            target[2] = np.median(_centres(subjects, poses)[:, 2])
+            target[2] = max(np.median(_centres(subjects, poses)[:, 2]), 0)
         while True:
             eye = distance_m * direction(azimuth_deg, elevation_deg)
             eye[2] = max(eye[2], _CLEARANCE_M) if has_floor else eye[2]
@@ -45,8 +50,16 @@ def place_rig(
             rig = look_at(eye, np.minimum(target, distance_m / 3), roll_deg, azimuth_deg)
             rig = _lifted(spec, rig, has_floor)
             if not _inside_something(spec, rig, models, poses):
-                break
+                return rig
             distance_m *= 1.05
+
+    rigs = []
+    for (across, upward), poses in zip(lattice(sphere, len(world_from_models), rng), world_from_models, strict=True):
+        rig, draws = rig_at(across, upward, poses), 0
+        while terrain and not all(terrain.sees(eye, 2 * _CLEARANCE_M) for eye in eyes(spec, rig)):
+            if (draws := draws + 1) > _MOST_DRAWS:
+                raise RunError(f"no camera can see {terrain.name} past the scenery; move it, or widen camera.sphere")
+            rig = rig_at(rng.random(), rng.random(), poses, 0.98 ** max(draws - _DRAWS_BEFORE_NEARING, 0))
         rigs.append(rig)
     return rigs
 
@@ -55,7 +68,7 @@ def eyes(spec: CameraSpec, world_from_rig: np.ndarray) -> np.ndarray:
     return np.array([transform(world_from_rig, member.rig_from_camera[:3, 3]) for member in spec.rig])
 
 
-def _lattice(sphere: Sphere, views: int, rng: np.random.Generator) -> np.ndarray:
+def lattice(sphere: Sphere, views: int, rng: np.random.Generator) -> np.ndarray:
     """Shares of the azimuth and elevation ranges."""
     if sphere.sampling == "fibonacci":
         return fibonacci_lattice(views)
@@ -65,7 +78,7 @@ def _lattice(sphere: Sphere, views: int, rng: np.random.Generator) -> np.ndarray
     return rng.spawn(1)[0].random((views, 2))
 
 
-def _elevation(sphere: Sphere, share: float) -> float:
+def elevation_at(sphere: Sphere, share: float) -> float:
     elevation = sphere.elevation
     if sphere.sampling in ("random", "fibonacci") and elevation.kind == "uniform":
         low, high = math.sin(math.radians(elevation.low)), math.sin(math.radians(elevation.high))

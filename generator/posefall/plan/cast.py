@@ -26,7 +26,7 @@ def choose_cast(recipe: Recipe, catalogue: Catalogue, seed: SceneSeed) -> list[B
     """Labelled objects first. Every body has a model."""
     rng = seed.generator("materials")
     bodies = [
-        _dressed(item.model, recipe.objects[item.entry_index].material, item.obj_id, rng)
+        dressed(item.model, recipe.objects[item.entry_index].material, item.obj_id, rng)
         for item in _choose_items(recipe, catalogue, seed)
     ]
     if recipe.distractors:
@@ -36,7 +36,7 @@ def choose_cast(recipe: Recipe, catalogue: Catalogue, seed: SceneSeed) -> list[B
                 model = catalogue.distractors[clutter.integers(len(catalogue.distractors))]
             else:
                 model = shape_model(int(clutter.integers(SHAPE_COUNT)), catalogue.typical_size_m)
-            bodies.append(_dressed(model, recipe.distractors.material, None, rng))
+            bodies.append(dressed(model, recipe.distractors.material, None, rng))
     return bodies
 
 
@@ -56,7 +56,7 @@ def _choose_items(recipe: Recipe, catalogue: Catalogue, seed: SceneSeed) -> list
     return chosen + [pool[index] for index in rng.integers(len(pool), size=recipe.layout.count.draw_count(rng))]
 
 
-def _dressed(model: Model, spec: MaterialSpec, obj_id: int | None, rng: np.random.Generator) -> Body:
+def dressed(model: Model, spec: MaterialSpec, obj_id: int | None, rng: np.random.Generator) -> Body:
     """One draw serves all of a model's materials, so that an assembly is of one finish."""
     numbers = {name: distribution.draw(rng) for name, distribution in spec if distribution and name != "color"}
     generated = isinstance(model.source, Shape)

@@ -9,14 +9,20 @@ from ..geometry.poses import AXES, random_rotation, rigid, rotation_about, rotat
 from ..models.collision import collider_of
 from ..models.model import Model
 from ..recipe.scenery import Layout
+from .resting import NotAtRest
+from .terrain import Terrain
 
 _TRIES_BEFORE_GROWING = 12
+_MOST_TRIES_ON_TERRAIN = 600
 # The fitted spawn radius, in mean object radii per square root of the count.
 _ROOM_PER_OBJECT = {"drop": 0.6, "upright": 0.9, "scatter": 1.0}
 
 
-def place(layout: Layout, models: Sequence[Model], rng: np.random.Generator) -> np.ndarray:
-    """`world_from_model` for each. Where they do not fit the volume grows upward, or outward for `upright`."""
+def place(layout: Layout, models: Sequence[Model], terrain: Terrain | None, rng: np.random.Generator) -> np.ndarray:
+    """`world_from_model` for each.
+
+    Where they do not fit the volume grows upward; or outward, for `upright` and where terrain is in the way.
+    """
     colliders = [collider_of(model) for model in models]
     radii = np.array([collider.radius_m + 2 * collider.tolerance_m for collider in colliders])
     spawn, upright = layout.spawn, layout.kind == "upright"
@@ -29,8 +35,10 @@ def place(layout: Layout, models: Sequence[Model], rng: np.random.Generator) -> 
     # Shuffled, so that distractors do not always land on top.
     for index in rng.permutation(len(models)).tolist():
         model, collider = models[index], colliders[index]
-        tries = 0
+        tries, hemmed_in = 0, False
         while index not in hulls:
+            if terrain and tries > _MOST_TRIES_ON_TERRAIN:
+                raise NotAtRest(f"{model.name} found no room")
             if upright:
                 rotation = rotation_about(AXES["z"], rng.uniform(0, 360)) @ rotation_onto_z(AXES[model.up])
             else:
@@ -44,14 +52,19 @@ def place(layout: Layout, models: Sequence[Model], rng: np.random.Generator) -> 
                 level = rng.uniform(-lowest, max(-lowest, height_m))
             centre = np.array([reach * np.cos(angle), reach * np.sin(angle), level])
             pose = rigid(translation=centre) @ turned
+            if terrain and upright:
+                pose = terrain.stood(model, pose)
+                centre = transform(pose, collider.centre_of_mass)
             hull = transform(pose, collider.points)
             near = np.flatnonzero(np.linalg.norm(centres - centre, axis=1) < radii + radii[index])
             if all(distance(hull, hulls[k]) > 2 * (collider.tolerance_m + colliders[k].tolerance_m) for k in near):
-                poses[index], centres[index], hulls[index] = pose, centre, hull
+                hemmed_in = terrain is not None and not terrain.has_room(model, pose, standing=upright)
+                if not hemmed_in:
+                    poses[index], centres[index], hulls[index] = pose, centre, hull
             tries += 1
             if tries % _TRIES_BEFORE_GROWING == 0 and index not in hulls:
-                if upright:
+                if upright or hemmed_in:
                     radius_m += radii[index] / 4
-                else:
+                if not upright:
                     height_m += radii[index] / 2
     return poses

@@ -8,9 +8,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..geometry.convex import distance
-from ..geometry.poses import invert, transform
+from ..geometry.poses import invert, rigid, transform
 from ..models.collision import Collider, collider_of
 from ..models.model import Model
+from .terrain import Terrain
 
 DEEPEST_M = 0.001
 WIDEST_GAP_M = 0.001
@@ -23,8 +24,8 @@ class NotAtRest(Exception):
     """The arrangement has to be dropped again."""
 
 
-def in_contact(models: Sequence[Model], world_from_models: np.ndarray) -> np.ndarray:
-    """The same arrangement with every body touching the floor, or touching a chain of bodies that does.
+def in_contact(models: Sequence[Model], world_from_models: np.ndarray, terrain: Terrain | None) -> np.ndarray:
+    """The same arrangement with every body touching the floor or terrain, or a chain of bodies that does.
 
     Collision pieces bridge shallow hollows, so a body can come to rest a few millimetres above what carries it. It is
     then lowered, each time by less than its distance to anything, and so cannot sink in.
@@ -32,9 +33,16 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray) -> np.nda
     poses = world_from_models.copy()
     floor = len(models)
     pairs = list(_neighbours([collider_of(model) for model in models], poses))
-    heights_m = np.array(
-        [(model.mesh.vertices @ pose[2, :3]).min() + pose[2, 3] for model, pose in zip(models, poses, strict=True)]
-    )
+
+    def height_m(index: int) -> float:
+        model, pose = models[index], poses[index]
+        if terrain is None:
+            return (model.mesh.vertices @ pose[2, :3]).min() + pose[2, 3]
+        # A gap has no sign, so what is slightly sunk is told by coming free when it is slightly raised.
+        raised = rigid(translation=(0, 0, DEEPEST_M / 2)) @ pose
+        return terrain.gap_m(model, pose) or (0 if terrain.gap_m(model, raised) else -np.inf)
+
+    heights_m = np.array([height_m(index) for index in range(floor)])
     if heights_m.min() < -DEEPEST_M:
         raise NotAtRest(f"{models[int(heights_m.argmin())].name} sank into the floor")
     for a, b in pairs:
@@ -42,7 +50,7 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray) -> np.nda
         if _pieces_overlap(collider_of(models[a]), collider_of(models[b]), invert(poses[b]) @ poses[a]):
             raise NotAtRest(f"{models[a].name} sank into {models[b].name}")
 
-    gaps_m = {(index, floor): height_m for index, height_m in enumerate(heights_m)}
+    gaps_m = {(index, floor): gap_m for index, gap_m in enumerate(heights_m)}
     stale = np.append(heights_m > WIDEST_GAP_M, False)
     for _ in range(_MOST_LOWERINGS * floor):
         for a, b in pairs:
@@ -60,7 +68,7 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray) -> np.nda
         drop_m = min(gap_m for (a, b), gap_m in gaps_m.items() if stale[a] != stale[b]) - WIDEST_GAP_M / 2
         for index in np.flatnonzero(stale).tolist():
             poses[index, 2, 3] -= drop_m
-            gaps_m[index, floor] -= drop_m
+            gaps_m[index, floor] = height_m(index)
         if world_from_models[lowest, 2, 3] - poses[lowest, 2, 3] > _FARTHEST_LOWERING * models[lowest].diagonal_m:
             break
     raise NotAtRest(f"{models[lowest].name} rested on nothing")

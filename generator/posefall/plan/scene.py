@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..geometry.camera import RigCamera
+from ..models.environment import Location
 from ..models.material import Material
 from ..models.mesh import Mesh
 from ..models.model import Model
@@ -19,10 +21,13 @@ class Body:
     materials: tuple[Material, ...]
     model: Model | None = None
     obj_id: int | None = None
+    # Blender draws it from the environment's own objects, whose materials only Blender understands.
+    native: bool = False
 
     @cached_property
     def shiny(self) -> bool:
-        return any(material.shiny for material in self.materials)
+        """Whether it has to be path-traced in full."""
+        return self.native or any(material.shiny for material in self.materials)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Environment:
+class Sky:
     source: Path | int  # a file, or a number that picks one of Blender's own maps
     strength: float  # how bright it makes a white floor in the open
     rotation_deg: float
@@ -49,33 +54,46 @@ class Environment:
 
 @dataclass(frozen=True)
 class Lighting:
-    environment: Environment | None
+    sky: Sky | None
     ambient: float
     lamps: tuple[Lamp, ...]
     panel: Panel | None
+    # For a scene that its environment's own world and lamps light: what brings them to the recipe's strength.
+    own_stops: float | None = None
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    # Boxes to paint over, as left, top, right and bottom in shares of the picture.
+    covered: tuple[tuple[float, float, float, float], ...] = ()
 
 
 @dataclass(frozen=True)
 class Backdrop:
     """A photograph behind the objects. `zoom` and `shift`, from 0 to 1, choose the part that is shown."""
 
-    path: Path
-    zoom: float
-    shift: tuple[float, float]
+    photo: Photo
+    zoom: float = 1
+    shift: tuple[float, float] = (0, 0)
+    patch_seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class View:
+    rig: tuple[RigCamera, ...]
     world_from_rig: np.ndarray
     world_from_bodies: np.ndarray  # one pose for each body
     exposure_stops: float
     backdrop: Backdrop | None
+    crop_number: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     split: str
     number: int
-    bodies: tuple[Body, ...]  # labelled objects, then distractors, then floor and walls
+    bodies: tuple[Body, ...]  # labelled objects, then distractors, then the surroundings
     lighting: Lighting
     views: tuple[View, ...]
+    location: Location | None = None

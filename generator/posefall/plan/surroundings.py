@@ -1,17 +1,17 @@
-"""Floors, walls and photographs behind the objects."""
+"""Floors, walls, environments and photographs behind the objects."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
+from ..models.environment import Environment
 from ..models.mesh import Mesh
 from ..models.patterns import generated_material
 from ..models.shapes import box_mapped_uvs, grid_triangles
 from ..models.texture_sets import TextureSet, texture_material
 from ..recipe.distributions import uniform
 from ..recipe.scenery import Background
-from .scene import Backdrop, Body
+from .scene import Backdrop, Body, Photo
 
 # How much larger than all that it must hold a room is: at the least, and when its size is left open.
 _LEAST_ROOM, _FITTED_ROOM = 1.1, uniform(1.3, 2)
@@ -59,7 +59,14 @@ def _floor(half_m: float) -> np.ndarray:
     return grid_triangles(np.array([[(x, y, 0.0) for x in (-half_m, half_m)] for y in (-half_m, half_m)]))
 
 
-def choose_backdrop(photos: list[Path], rng: np.random.Generator) -> Backdrop | None:
+def environment_bodies(environment: Environment) -> list[Body]:
+    """In the frame of its .blend file."""
+    scenery = environment.scenery
+    return [Body(mesh, mesh.materials, native=mesh is not scenery.matte) for mesh in scenery.meshes]
+
+
+def choose_backdrop(photos: list[Photo], rng: np.random.Generator) -> Backdrop | None:
     if not photos:
         return None
-    return Backdrop(photos[rng.integers(len(photos))], rng.uniform(0.7, 1), (rng.random(), rng.random()))
+    photo = photos[rng.integers(len(photos))]
+    return Backdrop(photo, rng.uniform(0.7, 1), (rng.random(), rng.random()), int(rng.integers(2**31)))

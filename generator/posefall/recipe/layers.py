@@ -18,8 +18,11 @@ from .section import Key, Section
 BUNDLED = "bundled:"
 _LONGEST_CHAIN = 20
 # Where text is a path: under these keys, or as a short form of these sections.
-_PATH_KEYS = ("path", "textures", "objects", "hdri")
-_ALTERNATIVES = (*CameraSpec.alternatives, *Renderer.alternatives, *Color.alternatives, ("normal", "log", "choice"))
+_PATH_KEYS = ("path", "textures", "objects", "hdri", "dataset")
+_ALTERNATIVES = (
+    *(group for section in (CameraSpec, Renderer, Color, Background) for group in section.alternatives),
+    ("normal", "log", "choice"),
+)
 _SHORT_FORMS: dict[str, type[Section]] = {
     "objects": ObjectEntry,
     "material": MaterialSpec,
@@ -39,7 +42,7 @@ def layered_file(path: Path, chain: tuple[Path, ...] = ()) -> Node:
         return document
     if not isinstance(parent.value, str):
         raise parent.mistake(("extends",), "must be the path of one recipe")
-    parent_path = _path(parent, bundle.RECIPES)
+    parent_path = _path(parent)
     if not parent_path.is_file():
         raise parent.mistake(("extends",), f"{parent_path} does not exist; the path is relative to this file")
     chain = (*chain, path.resolve())
@@ -147,14 +150,14 @@ def _with_paths(node: Node, key: str = "") -> Node:
         return node.like({name: _with_paths(child, name) for name, child in node.value.items()})
     if isinstance(node.value, list):
         return node.like([_with_paths(child, key) for child in node.value])
-    return node.like(_path(node, bundle.MODELS)) if key in _PATH_KEYS and isinstance(node.value, str) else node
+    return node.like(_path(node)) if key in _PATH_KEYS and isinstance(node.value, str) else node
 
 
-def _path(node: Node, bundled: Path) -> Path:
+def _path(node: Node) -> Path:
     text = node.value.replace("\\", "/")
     if not text.strip() or "\0" in text:
         raise node.mistake((), f"{node.value!r} is not a path; name a file or a folder")
     if text.startswith(BUNDLED):
-        return bundled / text.removeprefix(BUNDLED)
+        return bundle.find(text.removeprefix(BUNDLED))
     # Unlike Path.expanduser, this leaves a name such as ~draft.obj alone.
     return node.folder / os.path.expanduser(text)  # noqa: PTH111

@@ -5,9 +5,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from .. import bundle
 from .distributions import Between, Distribution, uniform
 from .objects import MOST_INSTANCES, Share
-from .section import AnyCase, KeyProblem, Paths, Real, Section
+from .section import AnyCase, KeyProblem, Names, Numbers, Paths, Real, Section, Whole
 
 Strength = Annotated[Distribution, Between(0, 1000)]
 Length = Annotated[Distribution, Between(0.001, 100)]
@@ -43,27 +44,53 @@ class Capture(Section):
 
 
 class Layout(Section):
-    only_for: ClassVar = {"capture": ("drop",)}
+    only_for: ClassVar = {
+        **dict.fromkeys(("count", "mix", "spawn"), ("drop", "upright", "scatter")),
+        "capture": ("drop",),
+        "per_object": ("single",),
+        **dict.fromkeys(("dataset", "split", "scenes", "images"), ("replay",)),
+    }
 
-    kind: Annotated[Literal["drop", "upright", "scatter"], AnyCase] = "drop"
+    kind: Annotated[Literal["drop", "upright", "scatter", "single", "replay"], AnyCase] = "drop"
     count: Annotated[Distribution | Literal["all"], Between(0, MOST_INSTANCES, whole=True, word="all")] = uniform(2, 10)
     mix: Annotated[Literal["any", "same"], AnyCase] = "any"
     spawn: Spawn = Spawn()
     capture: Capture = Capture()
+    per_object: Annotated[Whole, Field(ge=1, le=100_000_000)] = 10_000
+    dataset: Path | None = None
+    split: str | None = None
+    scenes: Numbers | None = None
+    images: Numbers | None = None
+
+    @model_validator(mode="after")
+    def _has_source(self) -> Self:
+        if self.kind == "replay" and self.dataset is None:
+            raise KeyProblem(("kind",), "replay needs `dataset`, the folder of a BOP dataset with poses")
+        return self
+
+    @property
+    def staged(self) -> bool:
+        """Whether the recipe's own scenes, views, cameras and distractors make up the pictures."""
+        return self.kind not in ("single", "replay")
 
 
 class Background(Section):
+    alternatives = (("path", "dataset"),)
     only_for: ClassVar = {
-        "path": ("photo",),
-        "size": ("room",),
-        "height": ("room",),
-        "textures": ("room", "ground"),
-        "tile": ("room", "ground"),
-        "roughness": ("room", "ground"),
+        "path": ("photo", "blend"),
+        **dict.fromkeys(("dataset", "split", "scenes"), ("photo",)),
+        **dict.fromkeys(("locations", "light"), ("blend",)),
+        **dict.fromkeys(("size", "height"), ("room",)),
+        **dict.fromkeys(("textures", "tile", "roughness"), ("room", "ground")),
     }
 
-    kind: Annotated[Literal["room", "ground", "photo"], AnyCase] = "room"
+    kind: Annotated[Literal["room", "ground", "photo", "blend"], AnyCase] = "room"
     path: Paths = ()
+    dataset: Path | None = None
+    split: str | None = None
+    scenes: Numbers | None = None
+    locations: Names | None = None
+    light: Annotated[Distribution, Between(0.001, 1000)] = uniform(0.4, 0.8)
     textures: Paths = ()
     tile: Length | None = None
     roughness: Share | None = None
@@ -75,10 +102,17 @@ class Background(Section):
         return {"kind": written} if isinstance(written, str) else written
 
     @model_validator(mode="after")
-    def _has_photos(self) -> Self:
-        if self.kind == "photo" and not self.path:
-            raise KeyProblem(("kind",), "a photo background needs `path`, a folder of photographs")
+    def _has_source(self) -> Self:
+        for key in ("split", "scenes"):
+            if getattr(self, key) is not None and self.dataset is None:
+                raise KeyProblem((key,), "picks from a `dataset`; add one, or remove this")
         return self
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """`path`, or the bundled pictures or environments where the recipe names none."""
+        bundled = {"photo": (bundle.BACKGROUNDS,), "blend": (bundle.ENVIRONMENTS,)}
+        return self.path if self.path or self.dataset else bundled.get(self.kind, ())
 
 
 class Hdri(Section):

@@ -1,8 +1,7 @@
 """The recipe as a whole. Lengths are metres and angles are degrees."""
 
-import math
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
@@ -12,32 +11,19 @@ from .document import Node
 from .objects import Distractors, ObjectEntry
 from .scenery import Background, Layout, Lights
 from .section import AnyCase, Key, KeyProblem, OneOrMany, Real, Section, Whole
+from .splits import Fraction, Splits
 
 MOST_VIEWS = 10_000
 
-Fraction = Annotated[Real, Field(ge=0, le=1)]
 Quality = Literal["draft", "standard", "reference"]
+Format = Annotated[Literal["bop", "coco", "fat", "ycbv", "crops"], AnyCase]
 
-
-class Splits(Section):
-    """Shares of the scenes. `train` takes what the others leave."""
-
-    train: Fraction | None = None
-    val: Fraction = 0
-    test: Fraction = 0
-
-    @model_validator(mode="after")
-    def _add_up(self) -> Self:
-        total = (self.train or 0) + self.val + self.test
-        if total > 1 + 1e-6 or (self.train is not None and total < 1 - 1e-6):
-            raise ValueError(f"the shares add up to {total:g}; make them add up to 1")
-        return self
-
-    def counts(self, scenes: int) -> dict[str, int]:
-        # The nudge keeps 100 x 0.29 from rounding down to 28.
-        val, test = (math.floor(scenes * share + 1e-9) for share in (self.val, self.test))
-        counts = {"train": scenes - val - test, "val": val, "test": test}
-        return {split: count for split, count in counts.items() if count}
+# Crops have no floor, so their cameras may be anywhere.
+_DEFAULTS_FOR_SINGLE = {
+    "background": "photo",
+    "camera": {"sphere": {"elevation": [-90, 90], "roll": [-180, 180]}},
+    "output": {"formats": ["crops"]},
+}
 
 
 class Renderer(Section):
@@ -65,11 +51,23 @@ class Labels(Section):
     viewpoint: ViewpointSpec = ViewpointSpec()
 
 
+class Crop(Section):
+    size: Annotated[Whole, Field(ge=16, le=512)] = 128
+    padding: Annotated[Real, Field(ge=0, le=2)] = 0.1
+
+
 class Output(Section):
-    formats: Annotated[tuple[Annotated[Literal["bop", "coco"], AnyCase], ...], OneOrMany] = ("bop", "coco")
+    formats: Annotated[tuple[Format, ...], OneOrMany] = ("bop", "coco")
     image: Annotated[Literal["jpg", "png"], AnyCase] = "jpg"
     boxes: Annotated[Literal["visible", "whole"], AnyCase] = "visible"
     min_visibility: Fraction = 0.1
+    crop: Crop = Crop()
+
+
+def _with_defaults(written: Any, defaults: Any) -> Any:
+    if not isinstance(written, dict) or not isinstance(defaults, dict) or written.get("pose"):
+        return written
+    return defaults | {key: _with_defaults(value, defaults.get(key)) for key, value in written.items()}
 
 
 class Recipe(Section):
@@ -89,11 +87,37 @@ class Recipe(Section):
 
     _document: Node = PrivateAttr(default_factory=lambda: Node({}, "recipe", None, Path()))
 
+    @classmethod
+    def _expanded(cls, written: Any) -> Any:
+        layout = written.get("layout") if isinstance(written, dict) else None
+        kind = str(layout.get("kind")).lower() if isinstance(layout, dict) else None
+        if kind == "replay" and layout and layout.get("dataset"):
+            return {"objects": layout["dataset"]} | written
+        return _with_defaults(written, _DEFAULTS_FOR_SINGLE) if kind == "single" else written
+
+    @model_validator(mode="after")
+    def _crops_go_together(self) -> Self:
+        if self.layout.kind != "single":
+            if "crops" in self.output.formats:
+                raise KeyProblem(("output", "formats"), "`crops` needs `layout.kind: single`; set that, or remove it")
+            return self
+        if set(self.output.formats) != {"crops"}:
+            raise KeyProblem(("output", "formats"), "must be [crops] with `layout.kind: single`")
+        if any(background.kind != "photo" for background in self.background):
+            raise KeyProblem(("background",), "must be of kind photo with `layout.kind: single`")
+        for key in ("stereo", "pose"):
+            if getattr(self.camera, key):
+                raise KeyProblem(("camera", key), "does not go with `layout.kind: single`; set it to null")
+        return self
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        blended = self.layout.staged and any(background.kind == "blend" for background in self.background)
+        for split in () if blended else self.splits.held_out:
+            raise KeyProblem(("splits", split), "holds out locations, which only a blend background has; give a share")
         if self.view_count > MOST_VIEWS:
             raise KeyProblem(("layout", "capture"), f"gives more than {MOST_VIEWS} views; lower the rate")
-        if any(background.kind != "photo" for background in self.background):
+        if self.layout.staged and any(background.kind != "photo" for background in self.background):
             if self.camera.pose is None and self.camera.sphere.elevation.low < 0:
                 message = "reaches below the floor; start at 0, or use a photo background, which has no floor"
                 raise KeyProblem(("camera", "sphere", "elevation"), message)
@@ -108,9 +132,13 @@ class Recipe(Section):
 
     @property
     def view_count(self) -> int:
-        """Views in each scene: `views`, unless falling capture sets them."""
+        """Views in each scene: `views`, unless the layout sets them."""
         falling = self.layout.capture.falling
-        return falling.views if falling else self.views
+        return falling.views if falling else self.views if self.layout.staged else 1
+
+    @property
+    def camera_names(self) -> list[str]:
+        return [member.name for member in self.camera.rig] if self.layout.staged else [""]
 
     def mistake(self, key: Key, message: str) -> InputError:
         """An error that names the file and line where `key` was written."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Key = tuple[str | int, ...]
 
@@ -36,6 +36,8 @@ Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Real = Annotated[float, BeforeValidator(_not_a_flag)]
 Vector = tuple[Real, Real, Real]
 Paths = Annotated[tuple[Path, ...], OneOrMany]
+Names = Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)]
+Numbers = Annotated[tuple[Whole, ...], OneOrMany, Field(min_length=1)]
 
 
 class Section(BaseModel):

@@ -21,7 +21,8 @@ def write_recipe(template: str, objects: Path | None, out: Path) -> None:
         path = Path(os.path.relpath(objects, out.parent)) if near else objects.absolute()
         # A template's objects are one paragraph, and a JSON string is a YAML string.
         own = f"objects:\n  - path: {json.dumps(path.as_posix(), ensure_ascii=False)}\n"
-        text = re.sub(r"^objects:.*\n(?:.+\n)*", lambda _: own, text, count=1, flags=re.MULTILINE)
+        text, replaced = re.subn(r"^objects:.*\n(?:.+\n)*", lambda _: own, text, count=1, flags=re.MULTILINE)
+        text += "" if replaced else f"\n{own}"
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("x", encoding="utf-8") as file:

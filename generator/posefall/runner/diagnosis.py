@@ -9,10 +9,11 @@ from typing import Literal
 import numpy as np
 
 from .. import cache
+from ..cores import usable_cores
 from ..errors import InputError, RunError
 from ..recipe.schema import Renderer
 from ..version import __version__
-from .process import Worker, usable_cores
+from .process import Worker
 from .starting import start_engine
 
 

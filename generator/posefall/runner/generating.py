@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from ..cores import usable_cores
 from ..dataset.chunk_writer import chunk_record
 from ..dataset.finishing import finish_dataset
 from ..dataset.folder import check_folder, check_inputs_survive, claimed
@@ -15,10 +16,11 @@ from ..dataset.manifest import new_manifest
 from ..dataset.model_writer import write_models
 from ..dataset.reader import Dataset
 from ..errors import RunError
-from ..plan.assets import Assets, load_assets
+from ..plan.assets import Assets
 from ..recipe.schema import Recipe
+from .gathering import load_assets
 from .listener import SILENT, Listener
-from .process import Worker, usable_cores
+from .process import Worker
 from .starting import start_for
 from .summary import object_table
 
@@ -39,13 +41,13 @@ def generate(
     root = Path("datasets", recipe.name) if out is None else Path(out)
     with ExitStack() as stack:
         crew = [stack.enter_context(Worker(worker_command))]
-        assets = load_assets(recipe)
+        assets = load_assets(recipe, worker_command)
         listener.say(object_table(assets.catalogue))
         manifest = new_manifest(recipe, assets, root, crew[0].call("version"))
         check_folder(root, manifest, replace)
         if replace:
             check_inputs_survive(root, assets.paths)
-        chunks = plan_chunks(recipe)
+        chunks = plan_chunks(recipe, assets)
         count = max(min(workers, len(chunks)), 1)
         crew += [stack.enter_context(Worker(worker_command)) for _ in range(count - 1)]
         descriptions = [start_for(recipe, worker, max(usable_cores() // count, 1)) for worker in crew]
@@ -56,7 +58,7 @@ def generate(
                 if kept := len(chunks) - len(missing):
                     listener.say(f"Keeping {kept} finished chunk{'s' * (kept > 1)} in {root}")
                 _make_chunks(recipe, assets, root, missing, crew, listener)
-                return finish_dataset(root, recipe, manifest)
+                return finish_dataset(root, recipe, manifest, chunks)
         except OSError as error:
             raise RunError(f"cannot write {error.filename or root}: {error.strerror or error}") from error
 
@@ -67,7 +69,7 @@ def _make_chunks(
     waiting: queue.SimpleQueue[Chunk] = queue.SimpleQueue()
     for chunk in chunks:
         waiting.put(chunk)
-    total = sum(len(chunk.scenes) for chunk in chunks) * recipe.view_count * len(recipe.camera.rig)
+    total = sum(len(chunk.scenes) for chunk in chunks) * recipe.view_count * len(recipe.camera_names)
     done, counting = 0, threading.Lock()
 
     def count_frame() -> None:

@@ -24,10 +24,6 @@ class WorkerDied(RunError):
         self.last_words = last_words
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def wheel_command() -> list[str]:
     """Starts a worker on the bpy wheel of this Python."""
     if importlib.util.find_spec("bpy") is None:

@@ -5,11 +5,11 @@ from ..recipe.schema import Recipe, Renderer
 from .process import Worker, WorkerDied
 
 
-def start_engine(worker: Worker, renderer: Renderer, threads: int) -> str:
+def start_engine(worker: Worker, renderer: Renderer, threads: int, crops: bool = False) -> str:
     """Returns what will render, in words."""
     version = worker.call("version")
     try:
-        return f"Blender {version}, {worker.call('start', renderer, threads)}"
+        return f"Blender {version}, {worker.call('start', renderer, threads, crops)}"
     except WorkerDied as error:
         if renderer.engine != "eevee":
             raise
@@ -22,6 +22,6 @@ def start_engine(worker: Worker, renderer: Renderer, threads: int) -> str:
 
 def start_for(recipe: Recipe, worker: Worker, threads: int) -> str:
     try:
-        return start_engine(worker, recipe.renderer, threads)
+        return start_engine(worker, recipe.renderer, threads, recipe.layout.kind == "single")
     except InputError as error:
         raise recipe.mistake(("renderer", "device"), str(error)) from None

@@ -8,16 +8,21 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..blender.converting import convert_environment
+from ..blender.crop_tracer import CropTracer
 from ..blender.engines import blender_program, blender_version, find_gpus
 from ..blender.lights import builtin_maps
 from ..blender.physics import BulletPhysics
 from ..blender.tracer import Shot, Tracer
 from ..dataset.chunk_writer import ChunkWriter
 from ..dataset.layout import Chunk
+from ..dataset.shard_writer import ShardWriter
 from ..picture.develop import develop
 from ..picture.exposure import Exposure
 from ..plan.assets import Assets
 from ..plan.compose import compose_scene
+from ..plan.crops import CROPS_PER_ROUND, crop_scenes
+from ..plan.replay import replay_scene
 from ..plan.scene import Scene
 from ..recipe.schema import Recipe, Renderer
 from .protocol import Survey
@@ -52,9 +57,13 @@ class Studio:
     def survey(self) -> Survey:
         return Survey(blender_program(), find_gpus()[1], len(builtin_maps()))
 
-    def start(self, renderer: Renderer, threads: int) -> str:
+    def convert_environment(self, path: Path, key: str) -> None:
+        """After this, the worker is good for nothing else."""
+        convert_environment(path, key, self._scratch)
+
+    def start(self, renderer: Renderer, threads: int, crops: bool) -> str:
         """Returns the engine and device in words. If EEVEE cannot run, this is where the process aborts."""
-        self._tracer, self._threads = Tracer(renderer, self._scratch, threads), threads
+        self._tracer, self._threads = (CropTracer if crops else Tracer)(renderer, self._scratch, threads), threads
         return self._tracer.description
 
     def take(self, recipe: Recipe, assets: Assets) -> None:
@@ -63,8 +72,8 @@ class Studio:
     def make_chunk(self, root: Path, chunk: Chunk, views: Sequence[int] | None = None) -> None:
         """`views` picks some of each scene's views, for a preview."""
         recipe, watch = self._recipe, Stopwatch()
-        writer = ChunkWriter(root, chunk, recipe, [item.obj_id for item in self._assets.catalogue.items])
-        shots = [(index, member) for index in views or range(recipe.view_count) for member in recipe.camera.rig]
+        obj_ids = [item.obj_id for item in self._assets.catalogue.items]
+        writer = ChunkWriter(root, chunk, recipe, obj_ids) if chunk.obj_id is None else ShardWriter(root, chunk, recipe)
 
         def label(scene: Scene, batch: Sequence[Shot]) -> None:
             with watch.stage("labels_and_files", time.thread_time):
@@ -80,13 +89,14 @@ class Studio:
 
         earlier: list[Future[None]] = []
         with ThreadPoolExecutor(min(self._threads, _MOST_DEVELOPERS)) as helpers:
-            for number in chunk.scenes:
-                with watch.stage("layout"):
-                    scene = compose_scene(recipe, self._assets, chunk.split, number, BulletPhysics())
+            for scene in self._scenes(chunk, watch):
+                shots = [
+                    (index, member) for index in views or range(len(scene.views)) for member in scene.views[index].rig
+                ]
                 with watch.stage("tracing"):
                     self._tracer.load(scene)
                 for batch in self._tracer.batches(shots):
-                    if len(earlier) > _LONGEST_OVERLAPPED_BATCH:
+                    if len(earlier) > _LONGEST_OVERLAPPED_BATCH and chunk.obj_id is None:
                         wait(earlier)
                     jobs = [helpers.submit(label, scene, batch)]
                     with watch.stage("tracing"):
@@ -100,3 +110,17 @@ class Studio:
             for job in earlier:
                 job.result()
         writer.commit({stage: round(total, 3) for stage, total in watch.seconds.items()})
+
+    def _scenes(self, chunk: Chunk, watch: Stopwatch) -> Iterator[Scene]:
+        recipe, assets = self._recipe, self._assets
+        step = 1 if chunk.obj_id is None else CROPS_PER_ROUND
+        for start in range(0, len(chunk.scenes), step):
+            numbers = chunk.scenes[start : start + step]
+            with watch.stage("layout"):
+                if chunk.obj_id is not None:
+                    scenes = crop_scenes(recipe, assets, chunk.obj_id, chunk.split, numbers)
+                elif recipe.layout.kind == "replay":
+                    scenes = [replay_scene(recipe, assets, chunk.split, chunk.number, numbers[0])]
+                else:
+                    scenes = [compose_scene(recipe, assets, chunk.split, numbers[0], BulletPhysics())]
+            yield from scenes

@@ -17,7 +17,7 @@ from ..storage import checksum
 from .edges import LEAST_EDGE_RATIO, edge_ratio
 
 # Poses are stored rounded, which can move an outline across a pixel's centre.
-_STRAY_PX = 2
+STRAY_PX = 2
 
 
 class FrameCheck:
@@ -72,7 +72,7 @@ class FrameCheck:
         part = silhouette.window.within(image_window(camera))
         outside_px = np.count_nonzero(whole) - np.count_nonzero(whole[part])
         stray_px = outside_px + np.count_nonzero(whole[part] != (silhouette.nearness > 0))
-        if stray_px > _STRAY_PX:
+        if stray_px > STRAY_PX:
             yield f"its mask differs in {stray_px} pixels from the model drawn at its pose"
             return
         if np.count_nonzero(visible) != np.count_nonzero(visible[part] & whole[part]):
@@ -81,10 +81,10 @@ class FrameCheck:
             yield "its visible mask overlaps another's"
         yield from self._depth_problems(silhouette, visible[part], depth_m[part])
         for key, value in info_entry(silhouette, visible[part], depth_m[part]).items():
-            slack = _STRAY_PX / max(silhouette.full_area_px, 1) if key == "visib_fract" else _STRAY_PX * (stray_px > 0)
-            if not np.allclose(instance.info[key], value, rtol=0, atol=_STRAY_PX if key == "px_count_all" else slack):
+            slack = STRAY_PX / max(silhouette.full_area_px, 1) if key == "visib_fract" else STRAY_PX * (stray_px > 0)
+            if not np.allclose(instance.info[key], value, rtol=0, atol=STRAY_PX if key == "px_count_all" else slack):
                 yield f"its {key} is {instance.info[key]} where the masks give {value}"
-        if not self._viewpoint_agrees(instance, model, instance.viewpoint):
+        if not viewpoint_agrees(instance, model, self._spec):
             yield "its viewpoint angles or soft bins do not follow from its pose"
 
     def _depth_problems(self, silhouette: Silhouette, visible: np.ndarray, depth_m: np.ndarray) -> Iterator[str]:
@@ -92,32 +92,16 @@ class FrameCheck:
         own_m, stored_m, seen = 1 / silhouette.nearness[drawn], depth_m[drawn], visible[drawn]
         tolerance_m = 0.6 * self._frame.depth_scale / 1000 + 1e-6 * own_m
         ahead_m = own_m - stored_m
-        if np.count_nonzero(seen & (np.abs(ahead_m) > tolerance_m)) > _STRAY_PX:
+        if np.count_nonzero(seen & (np.abs(ahead_m) > tolerance_m)) > STRAY_PX:
             yield f"its visible pixels are up to {np.abs(ahead_m[seen]).max() * 1000:.1f} mm off the stored depth"
         # Depth may be 0 in front of a hidden part only where both are beyond the range that it can hold.
         unexplained = (ahead_m < -tolerance_m) | ((stored_m == 0) & (own_m < 65 * self._frame.depth_scale))
-        if (count := np.count_nonzero(~seen & unexplained)) > _STRAY_PX:
+        if (count := np.count_nonzero(~seen & unexplained)) > STRAY_PX:
             yield f"{count} of its hidden pixels have nothing in front of them"
         # Where bodies touch a few hidden pixels are level with the depth, but never most of them.
         level = np.count_nonzero(~seen & (np.abs(ahead_m) <= tolerance_m))
         if level > 50 and level > 0.5 * np.count_nonzero(~seen):
             yield f"{level} of its hidden pixels are what the stored depth shows"
-
-    def _viewpoint_agrees(self, instance: Instance, model: StoredModel, stored: dict[str, Any]) -> bool:
-        centre_m = model.bounds_m.mean(axis=0)
-        derived = viewpoint_entry(instance.camera_from_model, centre_m, model.info["up"], model.symmetries, self._spec)
-        # Close to a pole, azimuth and in-plane angle are too ill-defined to be compared one by one.
-        if abs(derived["elevation"]) > 89.9:
-            return abs(stored["elevation"] - derived["elevation"]) < 0.01
-        if any(
-            abs((stored[key] - derived[key] + 180) % 360 - 180) > 0.01 for key in ("azimuth", "elevation", "inplane")
-        ):
-            return False
-        for key in ("elevation_azimuth_bins", "inplane_bins"):
-            one, other = dict(stored[key]), dict(derived[key])
-            if sum(abs(one.get(index, 0) - other.get(index, 0)) for index in one | other) > 0.01:
-                return False
-        return True
 
     def _annotation(self, instance: Instance, whole: np.ndarray, visible: np.ndarray) -> dict[str, Any]:
         image = image_window(self._frame.camera)
@@ -128,3 +112,18 @@ class FrameCheck:
             "segmentation": run_lengths(visible, image, *image.shape),
             "ignore": bool(instance.info and instance.info["visib_fract"] < BOP_LEAST_VISIBLE),
         }
+
+
+def viewpoint_agrees(instance: Instance, model: StoredModel, spec: ViewpointSpec) -> bool:
+    stored, centre_m = instance.viewpoint or {}, model.bounds_m.mean(axis=0)
+    derived = viewpoint_entry(instance.camera_from_model, centre_m, model.up, model.symmetries, spec)
+    # Close to a pole, azimuth and in-plane angle are too ill-defined to be compared one by one.
+    if abs(derived["elevation"]) > 89.9:
+        return abs(stored["elevation"] - derived["elevation"]) < 0.01
+    if any(abs((stored[key] - derived[key] + 180) % 360 - 180) > 0.01 for key in ("azimuth", "elevation", "inplane")):
+        return False
+    for key in ("elevation_azimuth_bins", "inplane_bins"):
+        one, other = dict(stored[key]), dict(derived[key])
+        if sum(abs(one.get(index, 0) - other.get(index, 0)) for index in one | other) > 0.01:
+            return False
+    return True

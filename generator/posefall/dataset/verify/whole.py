@@ -1,6 +1,5 @@
 """Checks a whole dataset: that all of it is there, every frame, and the files that span frames."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,17 +9,21 @@ from typing import Any
 
 import numpy as np
 
+from ...cores import usable_cores
 from ...errors import InputError
 from ...geometry.poses import invert
 from ...models.bop_models import INFO_NAME
 from ...models.model import diameter
 from ...recipe.schema import Output, ViewpointSpec
 from ..coco import coco_categories, coco_frames
+from ..exports.exporting import EXPORTS, export_problems
 from ..finishing import bop_targets
-from ..layout import CHUNK_RECORD, MANIFEST, CameraFiles
+from ..layout import MANIFEST, CameraFiles, record_path
 from ..manifest import is_ours
-from ..reader import Dataset, Frame, StoredModel, open_dataset, read_frames
+from ..opening import open_dataset
+from ..reader import Dataset, Frame, StoredModel
 from ..storage import read_json, read_pixels
+from .crops import shard_findings
 from .edges import LEAST_EDGE_RATIO
 from .frames import FrameCheck
 
@@ -34,6 +37,13 @@ class Verdict:
     frames_with_edges: int = 0  # those that show enough outline for their edges to be judged
     frames_on_edges: int = 0  # those of them whose edges plainly lie on the outlines
     problems: list[str] = field(default_factory=list)
+
+    def count(self, instances: int, edge_ratio: float | None) -> None:
+        self.frames += 1
+        self.instances += instances
+        if edge_ratio is not None:
+            self.frames_with_edges += 1
+            self.frames_on_edges += edge_ratio >= LEAST_EDGE_RATIO
 
 
 def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done, total: None) -> Verdict:
@@ -56,15 +66,16 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
     for model in dataset.models.values():
         verdict.problems += _guarded(model.path, _model_problems(model))
     total = sum(manifest["chunks"].values()) * manifest["views"] * len(dataset.cameras)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        for folder, scenes in manifest["chunks"].items():
-            checks = _chunk_problems(dataset, root / folder, scenes * manifest["views"], verdict, pool)
-            verdict.problems += _guarded(root / folder, checks)
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        check = _shard_problems if manifest["kind"] == "crops" else _chunk_problems
+        for place, scenes in manifest["chunks"].items():
+            checks = check(dataset, root / place, scenes * manifest["views"], verdict, pool)
+            verdict.problems += _guarded(root / place, checks)
             on_frame(verdict.frames, total)
     astray = verdict.frames_with_edges - verdict.frames_on_edges
     if astray > max(verdict.frames_on_edges, _FEW_FRAMES):
         verdict.problems.append(f"{root}: in {astray} pictures the edges do not lie on the masks' edges")
-    if not verdict.problems:
+    if not verdict.problems and manifest["kind"] == "frames":
         verdict.problems += _guarded(root, _summary_problems(dataset, manifest["recipe"]))
     verdict.problems = list(dict.fromkeys(verdict.problems))
     return verdict
@@ -99,6 +110,14 @@ def _model_problems(model: StoredModel) -> Iterator[str]:
         yield f"{evaluation / model.path.name} is not the size of {model.path}"
 
 
+def _shard_problems(
+    dataset: Dataset, shard: Path, count: int, verdict: Verdict, pool: ThreadPoolExecutor
+) -> Iterator[str]:
+    for problems, edge_ratio in shard_findings(dataset, shard, count, pool):
+        yield from problems
+        verdict.count(1, edge_ratio)
+
+
 def _chunk_problems(
     dataset: Dataset, chunk: Path, views: int, verdict: Verdict, pool: ThreadPoolExecutor
 ) -> Iterator[str]:
@@ -107,13 +126,16 @@ def _chunk_problems(
     rig = []
     for camera in dataset.cameras:
         files = CameraFiles(chunk, camera)
+        checksums = read_json(record_path(chunk))["crc32"]
+        written = [
+            str(int(Path(name).stem)) for name in checksums if Path(name).parent.name == files.folder("rgb").name
+        ]
         for table in ("scene_gt", "scene_gt_info", "scene_gt_viewpoint", "scene_camera"):
-            if list(read_json(files.table(table))) != [str(image_id) for image_id in range(views)]:
-                raise InputError(f"{files.table(table)} does not list images 0 to {views - 1}")
-        frames = read_frames("", files)
+            if list(read_json(files.table(table))) != written or len(written) != views:
+                raise InputError(f"{files.table(table)} does not list the chunk's {views} images")
+        frames = dataset.read_chunk("", chunk, camera)
         rig.append(frames)
         names = [frame.rgb_path.relative_to(chunk).as_posix() for frame in frames]
-        checksums = read_json(chunk / CHUNK_RECORD)["crc32"]
         coco = read_json(files.table("scene_gt_coco"))
         if [image["file_name"] for image in coco["images"]] != names:
             yield f"{files.table('scene_gt_coco')} does not list the chunk's pictures"
@@ -131,11 +153,7 @@ def _chunk_problems(
         ]
         for frame, check, job in zip(frames, checks, jobs, strict=True):
             yield from job.result()
-            verdict.frames += 1
-            verdict.instances += len(frame.instances)
-            if check.edge_ratio is not None:
-                verdict.frames_with_edges += 1
-                verdict.frames_on_edges += check.edge_ratio >= LEAST_EDGE_RATIO
+            verdict.count(len(frame.instances), check.edge_ratio)
     yield from _world_problems(rig, recipe, (dataset.manifest or {})["views"])
 
 
@@ -170,6 +188,8 @@ def _summary_problems(dataset: Dataset, recipe: dict[str, Any]) -> Iterator[str]
         yield f"{root / 'camera.json'} is not the frames' camera"
     if "test" in dataset.splits and read_json(root / "test_targets_bop19.json") != bop_targets(dataset):
         yield f"{root / 'test_targets_bop19.json'} does not list the test split's visible objects"
+    for name in EXPORTS.keys() & output.formats:
+        yield from export_problems(dataset, name)
     for split in dataset.splits if "coco" in output.formats else []:
         path = root / "coco" / f"{split}.json"
         stored, derived = read_json(path), list(coco_frames(dataset, split, output))

@@ -1,0 +1,123 @@
+"""Opens a .blend and reduces it to what its render shows at the current frame: meshes and lamps, each with a pose.
+
+Labels and pictures are both made from these, so no modifier, driver or particle can put them at odds. It replaces
+whatever this Blender had open, and so is for a process of its own.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..errors import InputError
+from ..models.reading import MOST_TRIANGLES
+
+SOFT_COLLECTION = "no collision"
+
+
+@dataclass(frozen=True, eq=False)
+class Frozen:
+    data: Any  # a mesh, which holds its materials, or a light
+    blend_from_thing: np.ndarray  # in metres; it may scale and mirror
+    original: Any
+    solid: bool
+
+
+def open_blend(path: Path) -> Any:
+    """Returns its scene. Neither its scripts nor its Python drivers run."""
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        raise InputError(
+            f"Blender {bpy.app.version_string} cannot open {path} ({str(error).strip()}); "
+            "if a later Blender saved it, use that one"
+        ) from error
+    for library in bpy.data.libraries:
+        if not Path(bpy.path.abspath(library.filepath)).is_file() and not library.packed_file:
+            raise InputError(f"{path} links to {library.filepath}, which is missing; restore it")
+    return bpy.context.scene
+
+
+def metres_per_unit(scene: Any) -> float:
+    return 1.0 if scene.unit_settings.system == "NONE" else scene.unit_settings.scale_length
+
+
+def freeze(scene: Any) -> list[Frozen]:
+    """Only a render engine is shown a scene as it renders, so one is made that just takes notes."""
+    frozen: list[Frozen] = []
+    failures: list[Exception] = []
+
+    class Notary(bpy.types.RenderEngine):  # type: ignore[misc]
+        bl_idname = bl_label = "POSEFALL_NOTARY"
+
+        def render(self, depsgraph: Any) -> None:
+            try:
+                frozen.extend(_things(depsgraph, scene))
+            except Exception as error:  # Blender would print it and carry on
+                failures.append(error)
+
+    bpy.utils.register_class(Notary)
+    render, layer = scene.render, bpy.context.view_layer
+    # The compositor may write files, and Freestyle may run scripts.
+    render.use_compositing = render.use_sequencer = render.use_freestyle = render.use_multiview = False
+    render.engine, render.use_border, render.resolution_x, render.resolution_y = Notary.bl_idname, False, 4, 4
+    for other in scene.view_layers:
+        other.use = other == layer
+    scene.camera = scene.camera or bpy.data.objects.new("Posefall camera", bpy.data.cameras.new("Posefall camera"))
+    bpy.ops.render.render(scene=scene.name)
+    if failures:
+        raise failures[0]
+    return frozen
+
+
+def _things(depsgraph: Any, scene: Any) -> list[Frozen]:
+    to_metres = np.diag([metres_per_unit(scene)] * 3 + [1.0])
+    soft = {
+        thing
+        for collection in bpy.data.collections
+        if collection.name.lower().startswith(SOFT_COLLECTION)
+        for thing in collection.all_objects
+    }
+    things, meshes, triangles = [], {}, 0
+    for instance in depsgraph.object_instances:
+        thing, parent = instance.object, instance.parent.original if instance.is_instance else None
+        pose = to_metres @ np.array(instance.matrix_world)
+        if thing.type == "LIGHT":
+            things.append(Frozen(thing.data.original, pose, thing.original, False))
+            continue
+        # A curve or text comes twice, as itself and as the mesh that it makes.
+        if thing.type != "MESH" or not instance.show_self or not np.linalg.det(pose):
+            continue
+        if not thing.visible_camera or (parent and not parent.visible_camera):
+            continue
+        materials = tuple(slot.material and slot.material.original for slot in thing.material_slots)
+        key = (thing.data.as_pointer(), materials)
+        if key not in meshes:
+            meshes[key] = bpy.data.meshes.new_from_object(thing)
+            for index, material in enumerate(materials[: len(meshes[key].materials)]):
+                meshes[key].materials[index] = material
+        triangles += len(meshes[key].loops) - 2 * len(meshes[key].polygons)
+        if triangles > MOST_TRIANGLES:
+            raise InputError(
+                f"{bpy.data.filepath} renders more than {MOST_TRIANGLES:,} triangles, instances included; "
+                "thin it out, or remove what is far from its locations"
+            )
+        if meshes[key].polygons:
+            things.append(Frozen(meshes[key], pose, thing.original, not {thing.original, parent} & soft))
+    return things
+
+
+def markers(scene: Any) -> dict[str, np.ndarray]:
+    """The poses, in metres and by name, of the empties that are neither parents nor instances."""
+
+    def pose(thing: Any) -> np.ndarray:
+        # From the stored parts, since a hidden object's own matrix is never computed.
+        own = np.array(thing.matrix_basis)
+        return pose(thing.parent) @ np.array(thing.matrix_parent_inverse) @ own if thing.parent else own
+
+    parents, to_metres = {thing.parent for thing in scene.objects}, np.diag([metres_per_unit(scene)] * 3 + [1.0])
+    empties = [thing for thing in scene.objects if thing.type == "EMPTY" and thing.instance_type == "NONE"]
+    return {thing.name: to_metres @ pose(thing) for thing in sorted(set(empties) - parents, key=lambda one: one.name)}

@@ -1,0 +1,1 @@
+"""Other formats, derived from any dataset that the reader opens."""

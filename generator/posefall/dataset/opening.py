@@ -1,0 +1,35 @@
+"""`open_dataset`: tells which layout a folder has, and gives it to that layout's reader."""
+
+from pathlib import Path
+
+from ..errors import InputError
+from ..models.bop_models import INFO_NAME, model_file_name, read_info
+from .layout import MANIFEST
+from .manifest import read_manifest
+from .reader import Dataset, StoredModel
+from .shard_reader import CropDataset
+from .ycbv_reader import open_ycbv
+
+_SPLITS = ("train", "val", "test")
+# T-LESS has no plain `models`.
+_MODEL_FOLDERS = ("models", "models_cad")
+
+
+def open_dataset(path: str | Path) -> Dataset:
+    """A dataset in BOP's layout, generated or real; one of crops; or one in YCB-Video's layout."""
+    root = Path(path)
+    folder = next((root / name for name in _MODEL_FOLDERS if (root / name / INFO_NAME).exists()), root / "models")
+    if not (folder / INFO_NAME).exists() and (ycbv := open_ycbv(root)):
+        return ycbv
+    if not folder.is_dir():
+        raise InputError(f"{root} is not a dataset, since it has no models folder; name the folder that holds one")
+    manifest = read_manifest(root) if (root / MANIFEST).exists() else None
+    crops = bool(manifest and manifest["kind"] == "crops")
+    chunks: dict[str, list[Path]] = {}
+    for split in _SPLITS:
+        places = [place for place in sorted(root.iterdir()) if place.name.split("_")[0] == split and place.is_dir()]
+        found = [chunk for place in places for chunk in sorted(place.iterdir())]
+        if found := [chunk for chunk in found if (chunk.match("obj_*.tar") if crops else chunk.name.isdecimal())]:
+            chunks[split] = found
+    models = {key: StoredModel(key, folder / model_file_name(key), info) for key, info in read_info(folder).items()}
+    return (CropDataset if crops else Dataset)(root, manifest, models, chunks)

@@ -1,0 +1,115 @@
+"""What recipes take from annotated datasets: poses to replay, and photographs whose objects are to be covered."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry.poses import nearest_rigid
+from ..models.bop_models import bop_id
+from ..models.catalogue import Catalogue, Item, blamed_on
+from ..plan.assets import RealView
+from ..plan.covering import can_be_covered
+from ..plan.scene import Photo
+from ..recipe.scenery import Background, Layout
+from ..recipe.schema import Recipe
+from ..recipe.section import Key
+from .coverage import models_of, projected_box
+from .opening import open_dataset
+from .reader import Dataset, Frame, StoredModel
+
+# Published poses are a little off, and objects cast shadows. The margin is a share of the box's longer side.
+_COVER_MARGIN, _LEAST_COVER_MARGIN_PX = 0.1, 4
+_SIZE_TOLERANCE = 0.03  # of a model's diagonal
+
+
+def _selected(recipe: Recipe, key: Key, spec: Layout | Background) -> tuple[Dataset, str, Iterator[tuple[int, Frame]]]:
+    """The dataset, the split, and the chosen frames with their scenes' ids."""
+    assert spec.dataset
+    with blamed_on(recipe, *key, "dataset"):
+        dataset = open_dataset(spec.dataset)
+        if not dataset.chunks or (dataset.manifest or {}).get("kind") == "crops":
+            raise InputError(f"{spec.dataset} has no train, val or test folder with scenes in it")
+    name = spec.split or ("test" if "test" in dataset.splits else dataset.splits[0])
+    # A split may be named with its type, as in test_primesense.
+    split = name.partition("_")[0]
+    folders = [one for one in dataset.chunks.get(split, []) if name in (split, one.parent.name)]
+    if not folders:
+        raise recipe.mistake((*key, "split"), f"{spec.dataset} has no split `{name}`; it has {dataset.splits}")
+    scenes = {int(one.name) if one.name.isdecimal() else 0: one for one in folders}
+    if len(scenes) < len(folders):
+        types = sorted({one.parent.name for one in folders})
+        raise recipe.mistake((*key, "split"), f"could be any of {types}; name one of them")
+    if absent := sorted(set(spec.scenes or ()) - set(scenes)):
+        raise recipe.mistake((*key, "scenes"), f"the split has no scene {absent[0]}; it has {sorted(scenes)[:50]}")
+
+    def frames() -> Iterator[tuple[int, Frame]]:
+        for scene_id in sorted(set(spec.scenes or scenes)):
+            own = dataset.read_chunk(split, scenes[scene_id], dataset.cameras[0], viewpoints=False)
+            if not any(frame.instances for frame in own):
+                raise InputError(f"{scenes[scene_id]} has no poses; choose a split or scenes with a scene_gt.json")
+            yield from ((scene_id, frame) for frame in own)
+
+    return dataset, split, frames()
+
+
+def covered_photos(recipe: Recipe, index: int) -> list[Photo]:
+    """Those with too little free of objects to take patches from are left out."""
+    dataset, _, frames = _selected(recipe, ("background", index), recipe.background[index])
+    photos = []
+    with blamed_on(recipe, "background", index, "dataset"):
+        for _, frame in frames:
+            boxes = []
+            for number, model in enumerate(models_of(frame, dataset.models)):
+                box = projected_box(frame, number, model) + 0.5
+                margin = max(_COVER_MARGIN * np.ptp(box, axis=0).max(), _LEAST_COVER_MARGIN_PX)
+                box = np.clip((box + np.array([[-margin], [margin]])) / (frame.camera.width, frame.camera.height), 0, 1)
+                boxes += [tuple(box.ravel().tolist())] * bool(np.ptp(box, axis=0).all())
+            photos.append(Photo(frame.rgb_path.absolute(), tuple(boxes)))
+        if not (photos := list(filter(can_be_covered, photos))):
+            raise InputError("objects fill all its pictures, and leave nothing to cover them with; choose other scenes")
+    return photos
+
+
+def real_views(recipe: Recipe, catalogue: Catalogue) -> tuple[str, dict[int, dict[int, RealView]]]:
+    """The split, and its views by scene and image id. Poses of objects that the recipe lacks are left out."""
+    dataset, split, frames = _selected(recipe, ("layout",), recipe.layout)
+    known = [item for item in catalogue.items if item.obj_id in dataset.models]
+    theirs_from_ours = {item.obj_id: _same_frame(recipe, item, dataset.models[item.obj_id]) for item in known}
+    views: dict[int, dict[int, RealView]] = {}
+    with blamed_on(recipe, "layout", "dataset"):
+        for scene_id, frame in frames:
+            if frame.image_id not in (recipe.layout.images or [frame.image_id]):
+                continue
+            if abs(frame.K[0, 1]) > 1e-3 * frame.K[0, 0]:
+                raise InputError(f"the camera of {frame.rgb_path} is skewed, and such cannot be rendered")
+            own = [one for one in frame.instances if one.obj_id in theirs_from_ours]
+            # Published rotations are rounded, and some are scaled a little.
+            poses = [nearest_rigid(one.camera_from_model) @ theirs_from_ours[one.obj_id] for one in own]
+            view = RealView(
+                frame.rgb_path.absolute(), frame.camera, tuple(one.obj_id for one in own), np.reshape(poses, (-1, 4, 4))
+            )
+            views.setdefault(scene_id, {})[frame.image_id] = view
+    if absent := sorted(set(recipe.layout.images or ()) - {image_id for own in views.values() for image_id in own}):
+        raise recipe.mistake(("layout", "images"), f"no chosen scene has an image {absent[0]}")
+    if not any(view.obj_ids for own in views.values() for view in own.values()):
+        message = f"none of them has an id that the chosen images show; the dataset's ids are {sorted(dataset.models)}"
+        raise recipe.mistake(("objects",), message)
+    return split, views
+
+
+def _same_frame(recipe: Recipe, item: Item, stored: StoredModel) -> np.ndarray:
+    """The dataset's model frame from the recipe's. Another mesh under the same id would be drawn beside the object."""
+    theirs_from_ours = np.eye(4)
+    if bop_id(item.path) is not None:
+        theirs_from_ours = nearest_rigid(np.diag([0.001, 0.001, 0.001, 1]) @ np.linalg.inv(item.model.model_from_file))
+    vertices = item.model.mesh.vertices @ theirs_from_ours[:3, :3].T + theirs_from_ours[:3, 3]
+    if stored.has_bounds:
+        off_m = np.abs(np.array([vertices.min(axis=0), vertices.max(axis=0)]) - stored.bounds_m).max()
+        if off_m > _SIZE_TOLERANCE * item.model.diagonal_m:
+            raise recipe.mistake(
+                ("objects", item.entry_index),
+                f"the box of {item.path} is {off_m * 1000:.0f} mm off that of the dataset's object {item.obj_id}; "
+                "correct its `id`, `unit` or `origin`, or remove `objects` to take the dataset's models",
+            )
+    return theirs_from_ours

@@ -1,0 +1,80 @@
+"""The solid scenery about a location: what bodies rest on, and what cameras and lamps must not be behind."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..geometry.convex import distance
+from ..geometry.poses import invert, rigid, transform
+from ..geometry.triangles import first_hit, overlapping
+from ..models.collision import collider_of
+from ..models.environment import Location
+from ..models.model import Model
+
+_EYE_LEVEL = 0.25  # of the objects' typical size
+_WIDEST_MEASURED_GAP = 0.05  # of the body's diagonal
+_TOUCHING_M = 0.0005
+_MOST_LOWERINGS = 60
+_FAR_M = 1000
+
+
+class Terrain:
+    """In the world's frame, whose origin is the location."""
+
+    def __init__(self, name: str, triangles: np.ndarray, typical_size_m: float) -> None:
+        self.name, self._triangles = name, triangles
+        # Sight lines start this far above the origin, so that a bump does not end them.
+        self.eye_level_m = _EYE_LEVEL * typical_size_m
+
+    def within(self, reach_m: float) -> np.ndarray:
+        return overlapping(self._triangles, np.array([-reach_m, -reach_m, -_FAR_M]), np.full(3, reach_m))
+
+    def free_m(self, point: np.ndarray) -> float:
+        """How far the way from the location to `point` is free; infinity if all of it is."""
+        start = np.array([0, 0, self.eye_level_m])
+        return first_hit(self._triangles, start, point) * max(float(np.linalg.norm(point - start)), 1e-9)
+
+    def sees(self, point: np.ndarray, clearance_m: float = 0) -> bool:
+        """A point in sight of the location is inside nothing, whether or not the scenery's meshes are closed."""
+        near = overlapping(self._triangles, point - clearance_m, point + clearance_m)
+        return self.free_m(point) == np.inf and all(distance(point[None], one) >= clearance_m for one in near)
+
+    def is_below(self, point: np.ndarray) -> bool:
+        up = np.array([0, 0, 1.0])
+        return first_hit(self._triangles, point + self.eye_level_m * up, point - _FAR_M * up) < np.inf
+
+    def gap_m(self, model: Model, world_from_model: np.ndarray, scale: float = 1) -> float:
+        """To the body's collision pieces, each scaled about its middle; 0 if they overlap. Wide gaps are cut short."""
+        gap_m = _WIDEST_MEASURED_GAP * model.diagonal_m
+        pieces = [transform(world_from_model, piece) for piece in collider_of(model).pieces]
+        corners = np.concatenate(pieces)
+        near = overlapping(self._triangles, corners.min(axis=0) - gap_m, corners.max(axis=0) + gap_m)
+        for piece in pieces if len(near) else []:
+            piece = piece.mean(axis=0) * (1 - scale) + piece * scale
+            for triangle in overlapping(near, piece.min(axis=0) - gap_m, piece.max(axis=0) + gap_m):
+                gap_m = min(gap_m, distance(piece, triangle))
+        return gap_m
+
+    def stood(self, model: Model, world_from_model: np.ndarray) -> np.ndarray:
+        """A pose that would stand on a level floor, moved up or down to touch the terrain."""
+        pose = rigid(translation=(0, 0, 0.3 * model.diagonal_m)) @ world_from_model
+        for _ in range(_MOST_LOWERINGS):
+            if (gap_m := self.gap_m(model, pose)) <= _TOUCHING_M:
+                break
+            pose[2, 3] -= gap_m - _TOUCHING_M / 2
+        return pose
+
+    def has_room(self, model: Model, world_from_model: np.ndarray, standing: bool) -> bool:
+        collider, gap_m = collider_of(model), self.gap_m(model, world_from_model)
+        centre = transform(world_from_model, collider.centre_of_mass)
+        if not standing:
+            return gap_m > collider.tolerance_m and self.sees(centre)
+        # It must be carried under its middle, and not hang from the edge of a table.
+        carried = first_hit(self._triangles, centre, centre - (0, 0, 1.2 * collider.radius_m)) < np.inf
+        return 0 < gap_m <= _TOUCHING_M and carried and self.sees(centre)
+
+
+@lru_cache(maxsize=1)
+def terrain_at(location: Location, typical_size_m: float) -> Terrain:
+    triangles = transform(invert(location.blend_from_world), location.environment.scenery.solid_triangles())
+    return Terrain(location.full_name, triangles, typical_size_m)
