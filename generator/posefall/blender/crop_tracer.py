@@ -11,17 +11,22 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..geometry.poses import AXES, invert, rigid, rotation_about, transform
 from ..geometry.viewpoint import rotation_from_angles
-from ..labels.raster import image_window
-from ..picture.exposure import Exposure, Light
+from ..labels.raster import image_window, lens_of
+from ..models.material import PROBE_GREY
+from ..picture.exposure import Exposure, Tiles
+from ..picture.surfaces import NORMAL_ONE
 from ..plan.scene import Scene
-from .lights import make_sun
+from .lights import make_sun, open_light
 from .meshes import simplified
 from .nodes import add_node
 from .tracer import Shot, Tracer
 from .versions import emptied_node_tree
 
 _QUAD = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+_PORTAL_PASSES = ("position", "normal", "diffuse_direct", "diffuse_indirect")
+_SHEET_PASSES = ("z", "normal", "diffuse_direct", "diffuse_color")
 _MOST_SAMPLES = 16
+_NOISY_BLUR_PX, _CLEAN_BLUR_PX = 1.0, 0.6
 # EEVEE's sheet: how it is looked down on, the triangles of a copy, and the lens that stands for parallel rays.
 _SHEET_ELEVATION_DEG = 60
 _MOST_SHEET_TRIANGLES = 2000
@@ -42,7 +47,7 @@ class CropTracer(Tracer):
     def batches(self, shots: Sequence[Shot]) -> Iterator[Sequence[Shot]]:
         yield from [shots] if self._tiled else ([shot] for shot in shots)
 
-    def expose(self, batch: Sequence[Shot]) -> list[Exposure]:
+    def expose(self, batch: Sequence[Shot]) -> Sequence[Exposure | Tiles]:
         self._stage.show(self._scene.views[0])
         if not self._tiled:
             samples = self._plain_samples or self._quality.shiny_samples
@@ -51,15 +56,15 @@ class CropTracer(Tracer):
         render = self._blender_scene.render
         render.use_border, render.film_transparent = False, True
         if not self._cycles:
-            return [Exposure(light, [], [], False) for light in self._sheet_of_copies(batch)]
-        lights = self._through_portals(batch)
-        return [Exposure(light, [other for other in lights if other is not light], [], True) for light in lights]
+            return self._sheet_of_copies(batch)
+        # Shadows and bounced light are the same from everywhere, so a few of the crops will do for all.
+        return [self._through_portals(batch[: self._quality.crop_tiles])] * len(batch)
 
-    def _through_portals(self, batch: Sequence[Shot]) -> list[Light]:
+    def _through_portals(self, batch: Sequence[Shot]) -> Tiles:
         """The camera faces a wall of tiles, each of which sends its rays on as those of one crop's own camera."""
         quality = self._quality.for_crops()
         cameras = [quality.light_camera(member.camera) for _, member in batch]
-        poses = [self._world_from_camera(shot) for shot in batch]
+        poses = np.array([self._world_from_camera(shot) for shot in batch])
         columns, side_px = math.ceil(math.sqrt(len(batch))), cameras[0].width
         cells = np.array([divmod(k, columns)[::-1] for k in range(len(batch))])
         rows = int(cells[-1, 1]) + 1
@@ -71,16 +76,27 @@ class CropTracer(Tracer):
         origins = np.repeat([pose[:3, 3] for pose in poses], 4, axis=0)
         self._stage.add(*_portal_wall(transform(world_from_wall, corners), origins, np.array(rays)))
         self._stage.look_parallel(columns * side_px, rows * side_px, columns * size_m, world_from_wall)
-        samples = min(math.ceil(quality.crop_samples / len(batch)), _MOST_SAMPLES * quality.shared_samples)
-        passes = self._render(batch[0], samples, light=True, depth="position")
-        lights = []
-        for camera, pose, (left, top) in zip(cameras, poses, cells * side_px, strict=True):
-            tile = {name: image[top : top + side_px, left : left + side_px] for name, image in passes.items()}
-            depth_m = (tile["Position"] - pose[:3, 3]) @ pose[:3, 2] * (tile["Combined"][..., 3] > 0)
-            lights.append(Light.from_passes(camera, pose, quality, depth_m.astype(np.float32), tile))
-        return lights
+        samples = min(round(quality.crop_tiles / len(batch)), _MOST_SAMPLES)
+        passes = _cut_up(self._render(batch[0], samples, True, _PORTAL_PASSES), cells * side_px, side_px)
+        hit, light = passes["Combined"][..., 3] > 0, open_light(self._scene.lighting)
+        depth_m = np.einsum("nhwk,nk->nhw", passes["Position"] - poses[:, None, None, :3, 3], poses[:, :3, 2]) * hit
+        # The same samples again with nothing in their way. Where nothing was, the noise of the two cancels.
+        thing, cycles = self._stage.objects[0], self._blender_scene.cycles
+        thing.visible_shadow = thing.visible_diffuse = thing.visible_glossy = False
+        bounces, cycles.max_bounces = cycles.max_bounces, 0
+        unshaded = _cut_up(self._render(batch[0], samples, True, _PORTAL_PASSES), cells * side_px, side_px)[
+            "Diffuse Direct"
+        ]
+        cycles.max_bounces = bounces
+        direct = passes["Diffuse Direct"]
+        values = np.concatenate(
+            [direct + passes["Diffuse Indirect"], unshaded, direct.sum(axis=3, keepdims=True)], axis=3
+        )
+        own_normals = _normal_bytes(passes["Normal"], poses[:, :3, :3])
+        lenses, tile_from_world = np.array([*map(lens_of, cameras)], np.float32), np.array([*map(invert, poses)])
+        return Tiles(quality, lenses, tile_from_world, depth_m.astype("f4"), own_normals, values, _NOISY_BLUR_PX, light)
 
-    def _sheet_of_copies(self, batch: Sequence[Shot]) -> list[Light]:
+    def _sheet_of_copies(self, batch: Sequence[Shot]) -> list[Tiles]:
         """EEVEE has no portals, so it draws a copy for each crop, in parallel rays along that crop's axis.
 
         The copies lie in a level plane, too far apart to shade each other, and each is rolled to meet the light anew.
@@ -117,16 +133,43 @@ class CropTracer(Tracer):
             copy.matrix_world = (world_from_sheet @ rigid(rolled, (x, y, z) - rolled @ centre)).T.tolist()
             if k:
                 self._stage.add(copy)
-            poses.append(world_from_model @ invert(rigid(rolled, (0, 0, far_m) - rolled @ centre)))
+            poses.append(rigid(rolled, (0, 0, far_m) - rolled @ centre) @ invert(world_from_model))
             offsets_m.append(far_m - z)
         self._stage.look_parallel(int(size_px[0]), int(size_px[1]), size_px[0] * pixel_m, world_from_sheet, 2 * back_m)
-        passes = self._render(batch[0], quality.eevee_samples, light=True)
-        lights = []
-        for pose, offset_m, (left, top) in zip(poses, offsets_m, corners_px, strict=True):
-            tile = {name: image[top : top + side_px, left : left + side_px] for name, image in passes.items()}
-            depth_m = (tile["Depth"][..., 0] + np.float32(offset_m)) * (tile["Combined"][..., 3] > 0.5)
-            lights.append(Light.from_passes(camera, pose, quality, depth_m, tile))
-        return lights
+        passes = _cut_up(self._render(batch[0], quality.eevee_samples, True, _SHEET_PASSES), corners_px, side_px)
+        depth_m = (passes["Depth"][..., 0] + np.array(offsets_m, "f4")[:, None, None]) * (
+            passes["Combined"][..., 3] > 0.5
+        )
+        # EEVEE saw a matte body in grey, and a shiny one as it is.
+        diffuse = passes["Diffuse Direct"] * passes["Diffuse Color"] * (not scene.bodies[0].shiny)
+        values = np.concatenate(
+            [diffuse / PROBE_GREY, np.maximum(passes["Combined"][..., :3] - diffuse, 0), 0 * diffuse[..., :1]], axis=3
+        )
+        normals, lens = _normal_bytes(passes["Normal"], turn[None]), np.array([lens_of(camera)], np.float32)
+        return [
+            Tiles(
+                quality,
+                lens,
+                pose[None],
+                depth_m[k : k + 1],
+                normals[k : k + 1],
+                values[k : k + 1],
+                _CLEAN_BLUR_PX,
+                None,
+            )
+            for k, pose in enumerate(poses)
+        ]
+
+
+def _cut_up(passes: dict[str, np.ndarray], corners_px: np.ndarray, side_px: int) -> dict[str, np.ndarray]:
+    return {
+        name: np.array([image[y : y + side_px, x : x + side_px] for x, y in corners_px])
+        for name, image in passes.items()
+    }
+
+
+def _normal_bytes(normals: np.ndarray, world_from_tiles: np.ndarray) -> np.ndarray:
+    return (normals @ (world_from_tiles[:, None] * NORMAL_ONE).astype(np.float32)).astype(np.int8)
 
 
 def _portal_wall(corners: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> tuple[Any, Any, Any]:

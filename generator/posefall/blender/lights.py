@@ -10,10 +10,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry.color import LUMINANCE
-from ..geometry.poses import rigid, rotation_onto_z
+from ..geometry.poses import AXES, rigid, rotation_about, rotation_onto_z
+from ..picture.open_light import OpenLight, as_distant_lights
 from ..plan.scene import Lamp, Lighting, Panel, Sky
 from .nodes import add_node, multiplied
 from .versions import emptied_node_tree
+
+_SKY_LIGHTS = 32
 
 
 def builtin_maps() -> list[Path]:
@@ -48,9 +51,8 @@ def _map_path(sky: Sky) -> Path:
     return maps[sky.source % len(maps)]
 
 
-@lru_cache(maxsize=4096)
-def _balance(path: Path) -> np.ndarray:
-    """Factors that make a map light a white floor to 1 and halve its colour cast. Maps come at any exposure."""
+def _small_map(path: Path) -> np.ndarray:
+    """128x256x3, bottom row first."""
     image = bpy.data.images.load(str(path))
     try:
         if not all(image.size):
@@ -60,11 +62,39 @@ def _balance(path: Path) -> np.ndarray:
         image.pixels.foreach_get(pixels.ravel())
     finally:
         bpy.data.images.remove(image)
+    return np.nan_to_num(pixels[..., :3], posinf=0)
+
+
+@lru_cache(maxsize=4096)
+def _balance(path: Path) -> np.ndarray:
+    """Factors that make a map light a white floor to 1 and halve its colour cast. Maps come at any exposure."""
     elevations = (np.arange(64) + 0.5) / 64 * np.pi / 2
-    rows = np.nan_to_num(pixels[64:, :, :3], posinf=0).mean(axis=1)
+    rows = _small_map(path)[64:].mean(axis=1)
     on_floor = np.maximum(np.average(rows, axis=0, weights=np.sin(2 * elevations)), 1e-6)
     factors = on_floor**-0.5
     return factors / (factors * on_floor @ LUMINANCE)
+
+
+@lru_cache(maxsize=4096)
+def _sky_lights(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return as_distant_lights(_small_map(path) * _balance(path), _SKY_LIGHTS)
+
+
+def open_light(lighting: Lighting) -> OpenLight:
+    """The same light, as it is at the origin."""
+    directions, colors, spreads = np.empty((0, 3)), np.empty((0, 3)), np.empty(0)
+    if sky := lighting.sky:
+        directions, colors, spreads = _sky_lights(_map_path(sky))
+        directions, colors = directions @ rotation_about(AXES["z"], sky.rotation_deg), colors * sky.strength
+    lamps = [(lamp.position_m, lamp.radius_m, np.multiply(lamp.color, lamp.strength)) for lamp in lighting.lamps]
+    if panel := lighting.panel:
+        share = panel.size_m**2 / (panel.size_m**2 + math.pi * panel.height_m**2)
+        lamps.append(((0, 0, panel.height_m), panel.size_m / 2, np.full(3, panel.radiance * share)))
+    for position_m, radius_m, color in lamps:
+        distance_m = math.hypot(*position_m)
+        directions, colors = np.vstack([directions, np.divide(position_m, distance_m)]), np.vstack([colors, color])
+        spreads = np.append(spreads, min((radius_m / distance_m) ** 2, 1) / 2)
+    return OpenLight(directions, colors, spreads, lighting.ambient)
 
 
 def make_lamp(lamp: Lamp) -> Any:

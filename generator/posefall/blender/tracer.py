@@ -11,8 +11,9 @@ import numpy as np
 from ..geometry.camera import RigCamera
 from ..geometry.poses import invert
 from ..labels.raster import Window, covered_window, image_window, projected
-from ..picture.exposure import Exposure, Light, Patch
+from ..picture.exposure import Exposure, Light, Patch, Tiles
 from ..picture.quality import QUALITIES, SAMPLES_PER_SIDE
+from ..picture.surfaces import NORMAL_ONE
 from ..plan.scene import Scene
 from ..recipe.schema import Renderer
 from .engines import use_cycles, use_eevee
@@ -22,10 +23,11 @@ from .stage import Stage
 # A view's index, and which camera of the rig.
 Shot = tuple[int, RigCamera]
 
-_LIGHT_PASSES = ("normal", "diffuse_direct", "diffuse_indirect", "diffuse_color")
+_LIGHT_PASSES = ("z", "normal", "diffuse_direct", "diffuse_indirect", "diffuse_color")
 # The widths of the pixel filter: Blender's usual one, and its narrowest, which puts every ray through the centre.
 _FILTER_PX, _POINT_PX = 1.5, 0.01
 _PATCH_MARGIN_PX = 4
+_BRIGHTEST = 1000
 _EEVEE_PLAIN_FACTOR = 4
 
 
@@ -62,7 +64,7 @@ class Tracer:
             for batch in np.array_split(still, -(-len(still) // most)):
                 yield shots[batch[0] : batch[-1] + 1]
 
-    def expose(self, batch: Sequence[Shot]) -> list[Exposure]:
+    def expose(self, batch: Sequence[Shot]) -> Sequence[Exposure | Tiles]:
         self._stage.show(self._scene.views[batch[0][0]])
         if self._plain_samples:
             whole = [self._patch(shot, image_window(shot[1].camera), self._plain_samples, False) for shot in batch]
@@ -88,9 +90,11 @@ class Tracer:
     def _world_from_camera(self, shot: Shot) -> np.ndarray:
         return self._scene.views[shot[0]].world_from_rig @ shot[1].rig_from_camera
 
-    def _render(self, shot: Shot, samples: int, light: bool, depth: str = "z") -> dict[str, np.ndarray]:
+    def _render(
+        self, shot: Shot, samples: int, light: bool, passes: Sequence[str] = _LIGHT_PASSES
+    ) -> dict[str, np.ndarray]:
         scene, layer = self._blender_scene, self._blender_scene.view_layers[0]
-        for name in (*_LIGHT_PASSES, depth):
+        for name in passes:
             setattr(layer, f"use_pass_{name}", light)
         layer.cycles.denoising_store_passes = not light
         scene.cycles.filter_width = scene.render.filter_size = _POINT_PX if light else _FILTER_PX
@@ -109,8 +113,18 @@ class Tracer:
         self._stage.look(camera, self._world_from_camera(shot))
         passes = self._render(shot, samples, light=True)
         depth_m = passes["Depth"][..., 0]
-        depth_m = np.where(depth_m < 0.999 * self._blender_scene.camera.data.clip_end, depth_m, 0)
-        return Light.from_passes(camera, self._world_from_camera(shot), self._quality, depth_m, passes)
+        diffuse = passes["Diffuse Direct"] + passes.get("Diffuse Indirect", 0)
+        rest = passes["Combined"][..., :3] - diffuse * passes["Diffuse Color"]
+        return Light(
+            camera,
+            self._world_from_camera(shot),
+            self._quality,
+            np.where(depth_m < 0.999 * self._blender_scene.camera.data.clip_end, depth_m, 0),
+            (passes["Normal"] * NORMAL_ONE).astype(np.int8),
+            diffuse,
+            (passes["Diffuse Color"] @ np.full(3, 1 / 3, np.float32)).astype(np.float16),
+            np.clip(rest, 0, _BRIGHTEST).astype(np.float16),
+        )
 
     def _patch(self, shot: Shot, window: Window, samples: int, held_out: bool) -> Patch:
         render, camera = self._blender_scene.render, shot[1].camera

@@ -15,7 +15,7 @@ LOG = "blender.log"
 REPORT = "report.html"
 
 _VIEWS_PER_CHUNK = 100
-_CROPS_PER_CHUNK = 4 * CROPS_PER_ROUND
+_CROPS_PER_CHUNK = 2 * CROPS_PER_ROUND
 
 
 @dataclass(frozen=True)

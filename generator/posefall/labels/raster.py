@@ -61,7 +61,7 @@ def covered_window(points: np.ndarray, limit: Window) -> Window:
     if farthest < NEAR_M:
         return Window(limit.left, limit.top, limit.left, limit.top)
     if nearest < NEAR_M:
-        # Triangles are cut off at the near plane, on which their points can lie as far out as any vertex does.
+        # Where it is cut off by the near plane it may reach any distance, but only on a side where it has a vertex.
         (low_x, low_y), (high_x, high_y) = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
         left, top = left if low_x > 0 else limit.left, top if low_y > 0 else limit.top
         right, bottom = right if high_x < 0 else limit.right, bottom if high_y < 0 else limit.bottom
@@ -113,7 +113,7 @@ def _extent(points: np.ndarray) -> tuple[float, float, float, float, float, floa
 
 
 @borrowing
-def edge_plane(points: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
+def edge_plane(points: np.ndarray, a: np.uint64, b: np.uint64) -> tuple[float, float, float]:
     """The normal of the plane through the eye and an edge. A ray's product with it weighs the opposite corner."""
     return (
         points[a, 1] * points[b, 2] - points[a, 2] * points[b, 1],
@@ -123,13 +123,14 @@ def edge_plane(points: np.ndarray, a: int, b: int) -> tuple[float, float, float]
 
 
 @borrowing
-def _narrowed(low: float, high: float, slope: float, offset: float) -> tuple[float, float]:
-    """The part of [low, high] where slope * x + offset >= 0."""
-    if slope > 0:
-        return max(low, -offset / slope), high
-    if slope < 0:
-        return low, min(high, -offset / slope)
-    return (low, high) if offset >= 0 else (np.inf, -np.inf)
+def _limits(x: float, y: float, z: float, rays: tuple) -> tuple[float, float, float]:
+    """In row v, the rays on the plane's positive side have u >= slope * v + low, and u <= slope * v + high."""
+    per_fx, per_fy, cx, cy = rays
+    # A level edge is tilted by less than any rounding, and alike from both sides, so it needs no case of its own.
+    per_x = -1 / (x * per_fx if x else (y or z) * 1e-30)
+    slope = y * per_fy * per_x
+    start = (z - y * per_fy * cy) * per_x + cx
+    return (slope, start, np.inf) if per_x < 0 else (slope, -np.inf, start)
 
 
 @kernel
@@ -145,9 +146,9 @@ def _draw(
 ) -> None:
     fx, fy, cx, cy = lens
     height, width = nearness.shape
-    with_ids = ids.size > 0
+    with_ids, rays = ids.size > 0, (1 / fx, 1 / fy, cx, cy)
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        a, b, c = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
         if max(points[a, 2], points[b, 2], points[c, 2]) < NEAR_M:
             continue
         u0, v0, u1, v1 = float(left), float(top), float(left + width - 1), float(top + height - 1)
@@ -166,16 +167,17 @@ def _draw(
             continue
         # Both sides of a face are drawn, since meshes may be open or inside out.
         side, scale = math.copysign(1, volume), 1 / volume
+        slope_a, low_a, high_a = _limits(side * ax, side * ay, side * az, rays)
+        slope_b, low_b, high_b = _limits(side * bx, side * by, side * bz, rays)
+        slope_c, low_c, high_c = _limits(side * cx_, side * cy_, side * cz_, rays)
+        slope, climb = (ax + bx + cx_) * scale * rays[0], (ay + by + cy_) * scale * rays[1]
+        base = (az + bz + cz_) * scale - slope * cx - climb * cy
         for v in range(int(v0), int(v1) + 1):
-            y = (v - cy) / fy
-            low, high = _narrowed(-np.inf, np.inf, side * ax, side * (ay * y + az))
-            low, high = _narrowed(low, high, side * bx, side * (by * y + bz))
-            low, high = _narrowed(low, high, side * cx_, side * (cy_ * y + cz_))
-            low, high = max(u0, np.ceil(low * fx + cx)), min(u1, np.floor(high * fx + cx))
+            low = np.ceil(max(u0, slope_a * v + low_a, slope_b * v + low_b, slope_c * v + low_c))
+            high = np.floor(min(u1, slope_a * v + high_a, slope_b * v + high_b, slope_c * v + high_c))
             if not low <= high:
                 continue
-            slope = (ax + bx + cx_) * scale / fx
-            offset = ((ay + by + cy_) * y + az + bz + cz_) * scale - slope * cx
+            offset = climb * v + base
             # Unsigned, so that no test for a negative index keeps the loop from being vectorised.
             row, start = np.uint64(v - top), int(low) - left
             for step in range(int(high) - int(low) + 1):

@@ -1,6 +1,6 @@
 """Surfaces' looks as plain data, which both Blender and the picture's guides read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,14 @@ class Material:
         if self.metallic <= _SHINY_METALLIC:
             return False
         return self.finish_map is None or self.metallic * self.finish_map[::4, ::4, 2].max() / 255 > _SHINY_METALLIC
+
+    def without_finish_map(self) -> "Material":
+        """The map's mean takes its place, since the factors alone mean nothing."""
+        if self.finish_map is None:
+            return self
+        _, roughness, metallic = self.finish_map[::8, ::8].mean(axis=(0, 1)) / 255
+        roughness *= 1 if self.roughness is None else self.roughness
+        return replace(self, roughness=roughness, metallic=self.metallic * metallic, finish_map=None)
 
 
 def rgb_pixels(image: Image.Image, longest_px: int = LONGEST_TEXTURE_PX) -> np.ndarray:

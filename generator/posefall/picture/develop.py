@@ -6,54 +6,37 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from ..geometry.camera import Camera, RigCamera
-from ..geometry.color import LINEAR_FROM_BYTE, srgb_from_linear, to_bytes
 from ..geometry.poses import invert
-from ..labels.raster import image_window
+from ..labels.raster import image_window, lens_of
 from ..models.material import PROBE_GREY
 from ..plan.scene import Scene, View
 from .backdrops import backdrop_pixels
 from .denoiser import denoise
-from .exposure import Exposure, Light, Patch
+from .exposure import Exposure, Light, Patch, Tiles
+from .gathering import gathered_light
+from .open_light import shade
+from .quality import surface_camera
 from .resolving import resolve, spread
 from .sharing import pooled_diffuse
-from .smoothing import smoothed_light
 from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, sample_surfaces
+from .toning import shown
 
-# Below this, radiance is shown as it is, so that textures keep their colours. Above, it rolls off towards white.
-_KNEE = 0.5
-_LEVELS = 16383
-_BYTE_FROM_LEVEL = to_bytes(srgb_from_linear(np.arange(_LEVELS + 1) / _LEVELS))
 _NO_BODY = -2
 _SAMPLES_FOR_CLEAN_GUIDES = 64
-# How far a crop's diffuse light and its sheen are blurred, under Cycles and under EEVEE.
-_NOISY_WIDTHS_PX, _CLEAN_WIDTHS_PX = (1.3, 2.0), (0.6, 0.6)
 
 
-def develop(exposure: Exposure, scene: Scene, view: View, member: RigCamera) -> np.ndarray:
+def develop(exposure: Exposure | Tiles, scene: Scene, view: View, member: RigCamera) -> np.ndarray:
     """HxWx3 sRGB bytes."""
     image = image_window(member.camera)
-    if exposure.light is None:
+    if isinstance(exposure, Tiles):
+        rgba = _lit_crop(exposure, scene, view, member.camera)
+    elif exposure.light is None:
         rgba = np.zeros((*image.shape, 4), np.float32)
-    elif exposure.light.quality.denoiser is None:
-        rgba = _lit_crop(exposure, exposure.light, scene, view, member.camera)
     else:
         rgba = _lit_surfaces(exposure, exposure.light, scene, view, member.camera)
-    for patch in exposure.patches:
+    for patch in () if isinstance(exposure, Tiles) else exposure.patches:
         rgba[patch.window.within(image)] += _cleaned(patch)
-    radiance = np.maximum(rgba[..., :3], 0) * np.float32(2**view.exposure_stops)
-    if view.backdrop is None:
-        shown = _rolled_off(radiance)
-    else:
-        # Mixed in linear light and after the tone curve, so the photograph stays as it is and edges get no fringe.
-        alpha = np.clip(rgba[..., 3:], 0, 1)
-        shown = _rolled_off(radiance / np.maximum(alpha, 1e-3)) * alpha
-        shown += LINEAR_FROM_BYTE[backdrop_pixels(view.backdrop, member.camera)] * (1 - alpha)
-    return _BYTE_FROM_LEVEL.take((shown * _LEVELS + 0.5).astype(np.uint16), mode="clip")
-
-
-def _rolled_off(radiance: np.ndarray) -> np.ndarray:
-    excess = np.maximum(radiance - _KNEE, 0)
-    return np.minimum(radiance, _KNEE) + excess / (1 + excess / (1 - _KNEE))
+    return shown(rgba, view.exposure_stops, view.backdrop and backdrop_pixels(view.backdrop, member.camera))
 
 
 def _cleaned(patch: Patch) -> np.ndarray:
@@ -65,24 +48,22 @@ def _cleaned(patch: Patch) -> np.ndarray:
     return np.dstack([rgb * (patch.rgba[..., 3:] > 0), patch.rgba[..., 3]])
 
 
-def _lit_crop(exposure: Exposure, light: Light, scene: Scene, view: View, camera: Camera) -> np.ndarray:
-    quality = light.quality
-    fine, albedo = sample_surfaces(camera, scene.bodies, invert(view.world_from_rig) @ view.world_from_bodies)
+def _lit_crop(tiles: Tiles, scene: Scene, view: View, camera: Camera) -> np.ndarray:
+    quality, camera_from_world = tiles.quality, invert(view.world_from_rig)
+    fine, albedo = sample_surfaces(camera, scene.bodies, camera_from_world @ view.world_from_bodies)
     coarse = fine.every(quality.pitch, quality.pitch // 2)
-    diffuse = pooled_diffuse(light, exposure.others_light) * light.diffuse_grey[..., None].astype(np.float32)
-    # Blender saw a matte body in grey, and a shiny one, which only EEVEE draws here, as it is.
-    if scene.bodies[0].shiny:
-        values = np.dstack([np.zeros_like(diffuse), diffuse + light.rest])
-    else:
-        values = np.dstack([diffuse / np.float32(PROBE_GREY), light.rest])
-    widths_px = np.array(_NOISY_WIDTHS_PX if exposure.by_cycles else _CLEAN_WIDTHS_PX)
-    light_from_camera = invert(light.world_from_camera) @ view.world_from_rig
-    smooth = smoothed_light(light, values, quality.light_camera(camera), light_from_camera, coarse, widths_px)
-    return resolve(smooth, coarse, fine, albedo, quality.pitch, np.array([1, 0], np.float32))
+    light = gathered_light(tiles, quality.light_camera(camera), view.world_from_rig, coarse)
+
+    def shade_rows(rows: np.ndarray, top: int) -> None:
+        if table is not None:
+            shade(rows, top, fine.bodies, fine.normal, table, lens_of(surface_camera(camera)))
+
+    table = tiles.open_light and tiles.open_light.table(scene.bodies[0].main_finish, camera_from_world[:3, :3])
+    return resolve(light, coarse, fine, albedo, quality.pitch, np.array([1, 0], np.float32), shade_rows)
 
 
 def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, camera: Camera) -> np.ndarray:
-    quality, denoiser = light.quality, light.quality.denoiser or ""
+    quality = light.quality
     fine, albedo = sample_surfaces(camera, scene.bodies, invert(light.world_from_camera) @ view.world_from_bodies)
     coarse = fine.every(quality.pitch, quality.pitch // 2)
     # On an outline, Blender's ray may have met the surface on the other side.
@@ -95,7 +76,7 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
 
     mirrored = _mirror_into_gaps(matte[..., 0] & agreed)
     flat, normal = np.full(light.diffuse.shape, 0.8, np.float32), mirrored(coarse.normal) / np.float32(NORMAL_ONE)
-    diffuse = denoise("diffuse", mirrored(pooled_diffuse(light, exposure.others_light)), flat, normal, denoiser)
+    diffuse = denoise("diffuse", mirrored(pooled_diffuse(light, exposure.others_light)), flat, normal, quality.denoiser)
     # Blender saw matte bodies in grey. Shiny ones, which EEVEE draws here too, it saw in their own colour.
     diffuse /= PROBE_GREY
     if not exposure.by_cycles:
@@ -108,10 +89,10 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
     sheen = mirrored(rest)
     if quality.half_size_sheen:
         half = coarse.every(2, 0)
-        sheen = denoise("sheen", _halved(sheen, coarse.bodies), flat[::2, ::2], normal[::2, ::2], denoiser)
+        sheen = denoise("sheen", _halved(sheen, coarse.bodies), flat[::2, ::2], normal[::2, ::2], quality.denoiser)
         sheen = spread(sheen, half, coarse, 2, 0)
     else:
-        sheen = denoise("sheen", sheen, flat, normal, denoiser)
+        sheen = denoise("sheen", sheen, flat, normal, quality.denoiser)
     return resolve(np.dstack([diffuse, np.where(matte, sheen, rest)]), coarse, fine, albedo, quality.pitch, kept)
 
 

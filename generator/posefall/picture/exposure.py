@@ -6,10 +6,8 @@ import numpy as np
 
 from ..geometry.camera import Camera
 from ..labels.raster import Window
+from .open_light import OpenLight
 from .quality import Quality
-from .surfaces import NORMAL_ONE
-
-_BRIGHTEST = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,30 +25,6 @@ class Light:
     diffuse: np.ndarray  # x3 float32; the same from wherever the point is seen
     diffuse_grey: np.ndarray  # float16; the mean of that colour, which is less where the sheen takes more
     rest: np.ndarray  # x3 float16; sheen, and all of the sky, metal and glass
-
-    @classmethod
-    def from_passes(
-        cls,
-        camera: Camera,
-        world_from_camera: np.ndarray,
-        quality: Quality,
-        depth_m: np.ndarray,
-        passes: dict[str, np.ndarray],
-    ) -> "Light":
-        diffuse = passes["Diffuse Direct"] + passes.get("Diffuse Indirect", 0)
-        rest = passes["Combined"][..., :3] - diffuse * passes["Diffuse Color"]
-        normal = (passes["Normal"] * NORMAL_ONE).astype(np.int8)
-        grey = (passes["Diffuse Color"] @ np.full(3, 1 / 3, np.float32)).astype(np.float16)
-        return cls(
-            camera,
-            world_from_camera,
-            quality,
-            depth_m,
-            normal,
-            diffuse,
-            grey,
-            np.clip(rest, 0, _BRIGHTEST).astype(np.float16),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,3 +45,21 @@ class Exposure:
     others_light: list[Light]  # of the same scene, from elsewhere
     patches: list[Patch]
     by_cycles: bool  # whose light is noisy, and which leaves shiny bodies to the patches
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """Small pictures of the light on a lone object, in which its crops look theirs up. Each array has one per tile.
+
+    With `open_light`, the `values` are the diffuse light, the same as it would be if nothing shaded it, and the sum of
+    its direct part. Without, they are the diffuse light, the sheen, and nothing.
+    """
+
+    quality: Quality
+    lenses: np.ndarray  # x4 float32
+    tile_from_world: np.ndarray
+    depth_m: np.ndarray  # float32, 0 off the object
+    normal: np.ndarray  # x3 int8, in the tile's own frame
+    values: np.ndarray  # x7 float32
+    blur_px: float
+    open_light: OpenLight | None

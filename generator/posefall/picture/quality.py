@@ -20,13 +20,13 @@ class Quality:
     shared_samples: int
     shiny_samples: int
     eevee_samples: int
-    denoiser: str | None  # None for the plain filter that crops take
+    denoiser: str
     half_size_sheen: bool
     crop_pitch: int
-    crop_samples: int  # at each of their points, in all the crops of a scene together
+    crop_tiles: int  # how many of a scene's crops Cycles traces, for all of them to share
 
     def for_crops(self) -> "Quality":
-        return replace(self, pitch=self.crop_pitch, denoiser=None, eevee_samples=max(self.eevee_samples // 2, 1))
+        return replace(self, pitch=self.crop_pitch, eevee_samples=max(self.eevee_samples // 2, 1))
 
     def light_camera(self, camera: Camera) -> Camera:
         """Its pixel centres are the surface samples `pitch // 2`, `pitch // 2 + pitch` and so on."""
@@ -49,7 +49,7 @@ def surface_camera(camera: Camera) -> Camera:
 
 
 QUALITIES = {
-    "draft": Quality(6, 2, 1, 8, 1, denoiser="fast", half_size_sheen=True, crop_pitch=9, crop_samples=24),
-    "standard": Quality(3, 2, 1, 32, 2, denoiser="fast", half_size_sheen=True, crop_pitch=6, crop_samples=32),
-    "reference": Quality(3, 10, 6, 128, 16, denoiser="balanced", half_size_sheen=False, crop_pitch=3, crop_samples=256),
+    "draft": Quality(6, 2, 1, 8, 1, denoiser="fast", half_size_sheen=True, crop_pitch=9, crop_tiles=12),
+    "standard": Quality(3, 2, 1, 32, 2, denoiser="fast", half_size_sheen=True, crop_pitch=6, crop_tiles=20),
+    "reference": Quality(3, 10, 6, 128, 16, denoiser="balanced", half_size_sheen=False, crop_pitch=3, crop_tiles=64),
 }

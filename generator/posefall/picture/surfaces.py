@@ -141,34 +141,26 @@ def _shade(
     (fx, fy, cx, cy), rotation, runs = view
     face_ids, first_face, body = source
     bodies, albedo, normal = out
-    # Of the current face: the planes that weigh its corners, and those corners' normals and colours.
-    planes, corner_normals, corner_colors = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
-    tangent, bitangent = np.empty(3), np.empty(3)
-    current, uv_per_unit = -1, 0.0
+    # Of the current face: the planes that weigh its corners, and the directions of its texture.
+    planes, tangent, bitangent = np.empty((3, 3)), np.empty(3), np.empty(3)
+    current, facing, uv_per_unit, per_fx, per_area = np.uint64(len(faces)), 0, 0.0, 1 / fx, 1 / (fx * fy)
     for run in range(len(runs)):
-        row = runs[run, 1]
+        row = np.uint64(runs[run, 1])
         y = (row - cy) / fy
-        for column in range(runs[run, 2], runs[run, 3]):
-            face = face_ids[row, column] - first_face
+        for column in range(np.uint64(runs[run, 2]), np.uint64(runs[run, 3])):
+            face = np.uint64(face_ids[row, column] - first_face)
             if face != current:
                 current = face
-                a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+                a, b, c = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
                 planes[0, 0], planes[0, 1], planes[0, 2] = edge_plane(points, b, c)
                 planes[1, 0], planes[1, 1], planes[1, 2] = edge_plane(points, c, a)
                 planes[2, 0], planes[2, 1], planes[2, 2] = edge_plane(points, a, b)
                 volume = planes[0, 0] * points[a, 0] + planes[0, 1] * points[a, 1] + planes[0, 2] * points[a, 2]
                 facing = -NORMAL_ONE if volume > 0 else NORMAL_ONE
-                for corner in range(3):
-                    nx, ny, nz = normals[face, corner, 0], normals[face, corner, 1], normals[face, corner, 2]
-                    for k in range(3):
-                        corner_normals[corner, k] = facing * (
-                            rotation[k, 0] * nx + rotation[k, 1] * ny + rotation[k, 2] * nz
-                        )
-                        corner_colors[corner, k] = tint[k] * (linear[colors[face, corner, k]] if vertex_colors else 1)
                 du1, dv1 = uvs[face, 1, 0] - uvs[face, 0, 0], uvs[face, 1, 1] - uvs[face, 0, 1]
                 du2, dv2 = uvs[face, 2, 0] - uvs[face, 0, 0], uvs[face, 2, 1] - uvs[face, 0, 1]
                 uv_area = du1 * dv2 - du2 * dv1
-                uv_per_unit = abs(uv_area * volume * volume / (fx * fy))
+                uv_per_unit = abs(uv_area * volume * volume) * per_area
                 if len(normal_table):
                     for k in range(3):
                         one, two = points[b, k] - points[a, k], points[c, k] - points[a, k]
@@ -179,7 +171,7 @@ def _shade(
                         )
                         for k in range(3):
                             axis[k] *= scale
-            x = (column - cx) / fx
+            x = (column - cx) * per_fx
             wa = planes[0, 0] * x + planes[0, 1] * y + planes[0, 2]
             wb = planes[1, 0] * x + planes[1, 1] * y + planes[1, 2]
             wc = planes[2, 0] * x + planes[2, 1] * y + planes[2, 2]
@@ -187,12 +179,23 @@ def _shade(
             wa, wb, wc = wa * scale, wb * scale, wc * scale
             if not abs(wa) + abs(wb) + abs(wc) < 2:  # a face seen exactly edge-on
                 wa, wb, wc, scale = 1.0, 0.0, 0.0, 0.0
-            red = wa * corner_colors[0, 0] + wb * corner_colors[1, 0] + wc * corner_colors[2, 0]
-            green = wa * corner_colors[0, 1] + wb * corner_colors[1, 1] + wc * corner_colors[2, 1]
-            blue = wa * corner_colors[0, 2] + wb * corner_colors[1, 2] + wc * corner_colors[2, 2]
-            nx = wa * corner_normals[0, 0] + wb * corner_normals[1, 0] + wc * corner_normals[2, 0]
-            ny = wa * corner_normals[0, 1] + wb * corner_normals[1, 1] + wc * corner_normals[2, 1]
-            nz = wa * corner_normals[0, 2] + wb * corner_normals[1, 2] + wc * corner_normals[2, 2]
+            red, green, blue = tint[0], tint[1], tint[2]
+            if vertex_colors:
+                red *= (
+                    wa * linear[colors[face, 0, 0]] + wb * linear[colors[face, 1, 0]] + wc * linear[colors[face, 2, 0]]
+                )
+                green *= (
+                    wa * linear[colors[face, 0, 1]] + wb * linear[colors[face, 1, 1]] + wc * linear[colors[face, 2, 1]]
+                )
+                blue *= (
+                    wa * linear[colors[face, 0, 2]] + wb * linear[colors[face, 1, 2]] + wc * linear[colors[face, 2, 2]]
+                )
+            mx = facing * (wa * normals[face, 0, 0] + wb * normals[face, 1, 0] + wc * normals[face, 2, 0])
+            my = facing * (wa * normals[face, 0, 1] + wb * normals[face, 1, 1] + wc * normals[face, 2, 1])
+            mz = facing * (wa * normals[face, 0, 2] + wb * normals[face, 1, 2] + wc * normals[face, 2, 2])
+            nx = rotation[0, 0] * mx + rotation[0, 1] * my + rotation[0, 2] * mz
+            ny = rotation[1, 0] * mx + rotation[1, 1] * my + rotation[1, 2] * mz
+            nz = rotation[2, 0] * mx + rotation[2, 1] * my + rotation[2, 2] * mz
             u = wa * uvs[face, 0, 0] + wb * uvs[face, 1, 0] + wc * uvs[face, 2, 0]
             v = wa * uvs[face, 0, 1] + wb * uvs[face, 1, 1] + wc * uvs[face, 2, 1]
             covered = uv_per_unit * abs(scale * scale * scale)

@@ -71,22 +71,13 @@ def dressed(model: Model, spec: MaterialSpec, obj_id: int | None, rng: np.random
         if spec.color or (material.color is None and not mapped):
             material = replace(material, color=color, color_map=None, vertex_colors=False)
         if spec.roughness or spec.metallic:
-            material = _without_finish_map(material)
+            material = material.without_finish_map()
         stated = {"color": material.color or (1, 1, 1), "roughness": material.roughness}
         if material.roughness is None:
             stated["roughness"] = roughness
         return replace(material, **stated | numbers)  # type: ignore[arg-type]
 
     return Body(model.mesh, tuple(map(finished, materials)), model, obj_id)
-
-
-def _without_finish_map(material: Material) -> Material:
-    """The map's mean takes its place, since the factors alone mean nothing."""
-    if material.finish_map is None:
-        return material
-    _, roughness, metallic = material.finish_map[::8, ::8].mean(axis=(0, 1)) / 255
-    roughness *= 1 if material.roughness is None else material.roughness
-    return replace(material, roughness=roughness, metallic=material.metallic * metallic, finish_map=None)
 
 
 def _draw_color(color: Color, rng: np.random.Generator) -> tuple[float, float, float]:

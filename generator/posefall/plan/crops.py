@@ -24,11 +24,11 @@ from .lighting import choose_lighting
 from .randomness import SceneSeed
 from .scene import Backdrop, Scene, View
 
-CROPS_PER_ROUND = 256
+CROPS_PER_ROUND = 512
 _TETRAHEDRON = np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
 _FITTED_DISTANCE_IN_DIAGONALS = parse({"log": [2.5, 8]}, 0, 100)
 # Few enough to be decoded once for the round.
-_PHOTOS_PER_ROUND = 24
+_PHOTOS_PER_ROUND = 32
 _LEAST_ZOOM = 0.3
 
 

@@ -29,6 +29,11 @@ class Body:
         """Whether it has to be path-traced in full."""
         return self.native or any(material.shiny for material in self.materials)
 
+    @cached_property
+    def main_finish(self) -> Material:
+        """That of the material with the most faces, made even."""
+        return self.materials[int(np.diff(self.mesh.material_starts).argmax())].without_finish_map()
+
 
 @dataclass(frozen=True)
 class Lamp:

@@ -18,7 +18,7 @@ from ..dataset.chunk_writer import ChunkWriter
 from ..dataset.layout import Chunk
 from ..dataset.shard_writer import ShardWriter
 from ..picture.develop import develop
-from ..picture.exposure import Exposure
+from ..picture.exposure import Exposure, Tiles
 from ..plan.assets import Assets
 from ..plan.compose import compose_scene
 from ..plan.crops import CROPS_PER_ROUND, crop_scenes
@@ -80,7 +80,7 @@ class Studio:
                 for shot in batch:
                     writer.add_labels(scene, *shot)
 
-        def finish(scene: Scene, shot: Shot, exposure: Exposure) -> None:
+        def finish(scene: Scene, shot: Shot, exposure: Exposure | Tiles) -> None:
             with watch.stage("developing"):
                 rgb = develop(exposure, scene, scene.views[shot[0]], shot[1])
             with watch.stage("labels_and_files", time.thread_time):
