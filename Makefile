@@ -15,6 +15,10 @@ dataset: $(VENV)/.installed
 	$(BIN)/posefall generate "$(RECIPE)" --out "$(OUT)" $(ARGS)
 	$(BIN)/posefall verify "$(OUT)"
 
+# One target for each of recipes/*.yaml, such as dataset-viewpoints.
+dataset-%:
+	$(MAKE) dataset RECIPE=recipes/$(subst -,_,$*).yaml
+
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
@@ -32,11 +36,15 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/.installed
-	$(BIN)/python benchmarks/pile.py $(ARGS)
+bench: bench-pile
+
+# One target for each benchmark: bench-pile, bench-crops, bench-report and bench-mustard.
+bench-%: $(VENV)/.installed
+	$(BIN)/python benchmarks/$*.py $(ARGS)
 
 assets: $(VENV)/.installed
 	$(BIN)/python assets/make_models.py
+	$(BIN)/python assets/make_environments.py
 
 $(BIN)/python:
 	python="$(PYTHON)"; test -n "$$python" || python=$$(python3 generator/find_python.py $(PYTHON_VERSIONS)) \

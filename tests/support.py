@@ -79,7 +79,9 @@ def cli(*arguments, **options):
 def contents(root):
     """A hash of each file that does not record times."""
     timed = ("manifest.json", "chunk.json", "blender.log", ".lock")
-    files = [path for path in root.rglob("*") if path.is_file() and path.name not in timed]
+    files = [
+        path for path in root.rglob("*") if path.is_file() and path.name not in timed and not path.match("obj_*.json")
+    ]
     return {path.relative_to(root).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 

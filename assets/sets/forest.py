@@ -119,7 +119,7 @@ class _Forest:
             (rng.normal((-2.2, -2.75, 0), (0.1, 0.06, 0), (7, 3)), (0.72, 0.55, 0.35)),
         ):
             for spot in spots:
-                at = pose(_grounded(*spot[:2]), rng.uniform(0, 360), rng.uniform(0.5, 1.1), rng.uniform(0, 15))
+                at = pose(_grounded(spot[0], spot[1]), rng.uniform(0, 360), rng.uniform(0.5, 1.1), rng.uniform(0, 15))
                 add(
                     transform(at, turned([(0.011, -0.01), (0.007, 0.06)], sides=8)),
                     self.green,
@@ -163,7 +163,7 @@ class _Forest:
                 np.linalg.norm(place - np.array([*_PLACES.values()]), axis=1).min() > free_m and not _on_path(place)
             ):
                 at = pose(
-                    _grounded(*place, above),
+                    _grounded(place[0], place[1], above),
                     self.rng.uniform(0, 360),
                     self.rng.uniform(*scales),
                     self.rng.normal(0, tilt_deg),

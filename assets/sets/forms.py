@@ -11,14 +11,14 @@ from posefall.models.shapes import grid_triangles, lathe
 
 from .building import Rgb
 
+Numbers = Sequence[float] | np.ndarray
 
-def pose(
-    position: Sequence[float] | np.ndarray, heading_deg: float = 0, scale: float = 1, tilt_deg: float = 0
-) -> np.ndarray:
+
+def pose(position: Numbers, heading_deg: float = 0, scale: float = 1, tilt_deg: float = 0) -> np.ndarray:
     return rigid(scale * rotation_about(AXES["z"], heading_deg) @ rotation_about(AXES["x"], tilt_deg), position)
 
 
-def box(xs: Sequence[float], ys: Sequence[float], zs: Sequence[float], bevel: float = 0.003) -> np.ndarray:
+def box(xs: Numbers, ys: Numbers, zs: Numbers, bevel: float = 0.003) -> np.ndarray:
     """With chamfered edges, which catch the light as real ones do."""
     low, high = np.sort([xs, ys, zs], axis=1).T
     signs = np.array(np.meshgrid(*[(-1, 1)] * 3)).reshape(3, -1).T
@@ -30,7 +30,7 @@ def box(xs: Sequence[float], ys: Sequence[float], zs: Sequence[float], bevel: fl
     return triangles
 
 
-def turned(profile: Sequence[tuple[float, float]], at: Sequence[float] = (0, 0, 0), sides: int = 24) -> np.ndarray:
+def turned(profile: Sequence[tuple[float, float]], at: Numbers = (0, 0, 0), sides: int = 24) -> np.ndarray:
     """(radius, height) points swept about the vertical through `at`."""
     return lathe(np.array(profile), sides) + at
 
@@ -60,7 +60,7 @@ def waves(points: np.ndarray, wavelength: float, seed: int) -> np.ndarray:
     return np.sin(points @ directions.T + rng.uniform(0, 7, 10)).sum(axis=-1) / 2.2
 
 
-def stone(size: Sequence[float], seed: int, detail: int = 2) -> np.ndarray:
+def stone(size: Numbers, seed: int, detail: int = 2) -> np.ndarray:
     """A ball with faces broken off it, about the origin."""
     ball, rng = trimesh.creation.icosphere(detail), np.random.default_rng(seed)
     points = np.array(ball.vertices)
@@ -98,7 +98,7 @@ def tuft(
 
 
 def foliage(
-    rng: np.random.Generator, count: int, size: Sequence[float], leaf_m: float, color: Rgb
+    rng: np.random.Generator, count: int, size: Numbers, leaf_m: float, color: Rgb
 ) -> tuple[np.ndarray, np.ndarray]:
     """Leaves in a hollow ball, and their corners' colours."""
     places = rng.normal(size=(count, 3))

@@ -260,13 +260,13 @@ class _Kitchen:
     def _clutter(self) -> None:
         """Nothing that looks like a model which users are likely to label: no cans, cartons, mugs or bowls."""
         add = self.room.add
-        for at, scale in (
+        for spot, scale in (
             ((-1.3, 2.24, 1.085), 0.6),
             ((-0.3, 2.24, 1.085), 0.5),
             ((2.5, 0.9, 0), 2.4),
             ((-2.5, -2.9, 0), 3),
         ):
-            self._plant(np.array(at), scale)
+            self._plant(np.array(spot), scale)
         for z in (1.55, 1.9):
             add(box((0.1, 1.2), (_NORTH - 0.16, _NORTH), (z, z + 0.03)), self.oak)
             x = 0.15

@@ -28,6 +28,8 @@ class Frozen:
 def open_blend(path: Path) -> Any:
     """Returns its scene. Neither its scripts nor its Python drivers run."""
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    # The one handler that comes before the file is first evaluated.
+    bpy.app.handlers.version_update.append(bpy.app.handlers.persistent(_mute_python_drivers))
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
     except RuntimeError as error:
@@ -39,6 +41,14 @@ def open_blend(path: Path) -> Any:
         if not Path(bpy.path.abspath(library.filepath)).is_file() and not library.packed_file:
             raise InputError(f"{path} links to {library.filepath}, which is missing; restore it")
     return bpy.context.scene
+
+
+def _mute_python_drivers(*_: object) -> None:
+    """What they drive then keeps the value that it was saved with. Merely forbidden to run, they would set it to 0."""
+    for block in bpy.data.user_map():
+        for owner in (block, getattr(block, "node_tree", None)):
+            for curve in getattr(getattr(owner, "animation_data", None), "drivers", ()):
+                curve.mute |= curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression
 
 
 def metres_per_unit(scene: Any) -> float:

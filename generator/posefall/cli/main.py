@@ -148,7 +148,7 @@ def report(dataset: Path, out: Path | None) -> None:
 @commands.command()
 @click.argument("dataset", type=_PATH)
 @click.option("--format", "name", type=click.Choice(["fat", "ycbv"], case_sensitive=False), required=True)
-@click.option("--out", type=_PATH, help="[default: a folder in the dataset, named after the format]")
+@click.option("--out", type=_PATH, help="[default: FORMAT in a generated dataset, else DATASET_FORMAT here]")
 def export(dataset: Path, name: str, out: Path | None) -> None:
     """Write a dataset in Falling Things' or YCB-Video's format."""
     from .. import export, open_dataset

@@ -7,6 +7,8 @@ from ..geometry.poses import transform
 from ..labels.masks import label_view
 from .reader import Frame, StoredModel
 
+_BOP_TOLERANCE_M = 0.015
+
 
 def models_of(frame: Frame, models: dict[int, StoredModel]) -> list[StoredModel]:
     """One for each instance."""
@@ -17,11 +19,17 @@ def models_of(frame: Frame, models: dict[int, StoredModel]) -> list[StoredModel]
 
 
 def owners_of(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
-    """Indices into the frame's instances, and -1 elsewhere. Without masks, only labelled objects hide one another."""
+    """Indices into the frame's instances, and -1 elsewhere.
+
+    Without masks the models are drawn, and what else hides them is known only if there is depth.
+    """
     if not frame.has_masks:
         pairs = zip(models_of(frame, models), frame.instances, strict=True)
         meshes = [(*model.geometry, instance.camera_from_model) for model, instance in pairs]
-        return label_view(frame.camera, meshes, len(meshes)).owners
+        drawn = label_view(frame.camera, meshes, len(meshes))
+        if frame.depth_path.is_file() and (measured_m := frame.depth_m()).shape == drawn.depth_m.shape:
+            drawn.owners[(measured_m > 0) & (measured_m < drawn.depth_m - _BOP_TOLERANCE_M)] = -1
+        return drawn.owners
     owners = np.full((frame.camera.height, frame.camera.width), -1, np.int16)
     # Real datasets' masks may overlap, and then the nearer object is drawn last.
     for index, instance in sorted(enumerate(frame.instances), key=lambda pair: -pair[1].camera_from_model[2, 3]):

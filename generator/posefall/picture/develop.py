@@ -1,6 +1,7 @@
 """One picture, from its exposure: clean light times sharp surfaces, then the tone curve and any photograph."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
@@ -22,6 +23,7 @@ from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, sample_surfaces
 from .toning import shown
 
 _NO_BODY = -2
+_ONE_BODY = np.array([1, 0], np.float32)  # is drawn, and not the sky
 _SAMPLES_FOR_CLEAN_GUIDES = 64
 
 
@@ -36,7 +38,7 @@ def develop(exposure: Exposure | Tiles, scene: Scene, view: View, member: RigCam
         rgba = _lit_surfaces(exposure, exposure.light, scene, view, member.camera)
     for patch in () if isinstance(exposure, Tiles) else exposure.patches:
         rgba[patch.window.within(image)] += _cleaned(patch)
-    return shown(rgba, view.exposure_stops, view.backdrop and backdrop_pixels(view.backdrop, member.camera))
+    return shown(rgba, view.exposure_stops, backdrop_pixels(view.backdrop, member.camera) if view.backdrop else None)
 
 
 def _cleaned(patch: Patch) -> np.ndarray:
@@ -53,13 +55,11 @@ def _lit_crop(tiles: Tiles, scene: Scene, view: View, camera: Camera) -> np.ndar
     fine, albedo = sample_surfaces(camera, scene.bodies, camera_from_world @ view.world_from_bodies)
     coarse = fine.every(quality.pitch, quality.pitch // 2)
     light = gathered_light(tiles, quality.light_camera(camera), view.world_from_rig, coarse)
-
-    def shade_rows(rows: np.ndarray, top: int) -> None:
-        if table is not None:
-            shade(rows, top, fine.bodies, fine.normal, table, lens_of(surface_camera(camera)))
-
-    table = tiles.open_light and tiles.open_light.table(scene.bodies[0].main_finish, camera_from_world[:3, :3])
-    return resolve(light, coarse, fine, albedo, quality.pitch, np.array([1, 0], np.float32), shade_rows)
+    if tiles.open_light is None:
+        return resolve(light, coarse, fine, albedo, quality.pitch, _ONE_BODY)
+    table = tiles.open_light.table(scene.bodies[0].main_finish, camera_from_world[:3, :3])
+    shading = partial(shade, fine.bodies, fine.normal, table, lens_of(surface_camera(camera)))
+    return resolve(light, coarse, fine, albedo, quality.pitch, _ONE_BODY, shading)
 
 
 def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, camera: Camera) -> np.ndarray:

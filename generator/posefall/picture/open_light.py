@@ -108,7 +108,7 @@ def _lobes(normals: np.ndarray, directions: np.ndarray, halfway: np.ndarray, wid
 
 
 @kernel
-def shade(light: np.ndarray, top: int, bodies: np.ndarray, normal: np.ndarray, table: np.ndarray, lens: tuple) -> None:
+def shade(bodies: np.ndarray, normal: np.ndarray, table: np.ndarray, lens: tuple, light: np.ndarray, top: int) -> None:
     """Multiplies the `light` of some rows of surface samples by the table's entries for their normals."""
     fx, fy, cx, cy = lens
     half, zero, one = np.float32((_TABLE_SIDE - 1) / 2), np.float32(0), np.float32(1)

@@ -11,7 +11,7 @@ from ..models.collision import collider_of
 from ..models.environment import Location
 from ..models.model import Model
 
-_EYE_LEVEL = 0.25  # of the objects' typical size
+_EYE_LEVEL, _CLOSE = 0.25, 8  # of the objects' typical size
 _WIDEST_MEASURED_GAP = 0.05  # of the body's diagonal
 _TOUCHING_M = 0.0005
 _MOST_LOWERINGS = 60
@@ -25,6 +25,17 @@ class Terrain:
         self.name, self._triangles = name, triangles
         # Sight lines start this far above the origin, so that a bump does not end them.
         self.eye_level_m = _EYE_LEVEL * typical_size_m
+        # Nearly every question is about this box, which holds a small part of a large file.
+        self._close_m = _CLOSE * typical_size_m
+        self._close = overlapping(triangles, np.full(3, -self._close_m), np.full(3, self._close_m))
+
+    def _near(self, points: np.ndarray, margin_m: float = 0) -> np.ndarray:
+        """The triangles in the box about the points."""
+        source = self._close if np.abs(points).max() + margin_m < self._close_m else self._triangles
+        return overlapping(source, points.min(axis=0) - margin_m, points.max(axis=0) + margin_m)
+
+    def _first_hit(self, start: np.ndarray, end: np.ndarray) -> float:
+        return first_hit(self._near(np.array([start, end])), start, end)
 
     def within(self, reach_m: float) -> np.ndarray:
         return overlapping(self._triangles, np.array([-reach_m, -reach_m, -_FAR_M]), np.full(3, reach_m))
@@ -32,23 +43,22 @@ class Terrain:
     def free_m(self, point: np.ndarray) -> float:
         """How far the way from the location to `point` is free; infinity if all of it is."""
         start = np.array([0, 0, self.eye_level_m])
-        return first_hit(self._triangles, start, point) * max(float(np.linalg.norm(point - start)), 1e-9)
+        return self._first_hit(start, point) * max(float(np.linalg.norm(point - start)), 1e-9)
 
     def sees(self, point: np.ndarray, clearance_m: float = 0) -> bool:
         """A point in sight of the location is inside nothing, whether or not the scenery's meshes are closed."""
-        near = overlapping(self._triangles, point - clearance_m, point + clearance_m)
+        near = self._near(point[None], clearance_m)
         return self.free_m(point) == np.inf and all(distance(point[None], one) >= clearance_m for one in near)
 
     def is_below(self, point: np.ndarray) -> bool:
         up = np.array([0, 0, 1.0])
-        return first_hit(self._triangles, point + self.eye_level_m * up, point - _FAR_M * up) < np.inf
+        return self._first_hit(point + self.eye_level_m * up, point - _FAR_M * up) < np.inf
 
     def gap_m(self, model: Model, world_from_model: np.ndarray, scale: float = 1) -> float:
         """To the body's collision pieces, each scaled about its middle; 0 if they overlap. Wide gaps are cut short."""
         gap_m = _WIDEST_MEASURED_GAP * model.diagonal_m
         pieces = [transform(world_from_model, piece) for piece in collider_of(model).pieces]
-        corners = np.concatenate(pieces)
-        near = overlapping(self._triangles, corners.min(axis=0) - gap_m, corners.max(axis=0) + gap_m)
+        near = self._near(np.concatenate(pieces), gap_m)
         for piece in pieces if len(near) else []:
             piece = piece.mean(axis=0) * (1 - scale) + piece * scale
             for triangle in overlapping(near, piece.min(axis=0) - gap_m, piece.max(axis=0) + gap_m):
@@ -70,7 +80,7 @@ class Terrain:
         if not standing:
             return gap_m > collider.tolerance_m and self.sees(centre)
         # It must be carried under its middle, and not hang from the edge of a table.
-        carried = first_hit(self._triangles, centre, centre - (0, 0, 1.2 * collider.radius_m)) < np.inf
+        carried = self._first_hit(centre, centre - (0, 0, 1.2 * collider.radius_m)) < np.inf
         return 0 < gap_m <= _TOUCHING_M and carried and self.sees(centre)
 
 

@@ -35,7 +35,7 @@ def cautions(dataset: Dataset, found: Statistics) -> Iterator[str]:
         yield f"Mostly hidden or outside the picture: {_named(hidden)}."
     if gappy := sorted((one for one in seen if uncovered(one) > _UNCOVERED), key=uncovered, reverse=True):
         listed = _listed([f"{one.model.name} ({uncovered(one):.0%})" for one in gappy])
-        yield f"Uncovered viewpoints, as a share of the sphere: {listed}. A model cannot learn a side that it never sees."
+        yield f"Uncovered viewpoints, as a share of the sphere: {listed}. A side that is never seen cannot be learnt."
     if found.empty_frames > 0.05 * found.frames.total():
         yield f"{found.empty_frames:,} of {found.frames.total():,} frames show no labelled object."
     for kind, chosen in (("dark", found.greys < DARK_GREY), ("washed out", found.greys > BRIGHT_GREY)):

@@ -45,9 +45,7 @@ def histogram(title: str, values: np.ndarray, low: float, high: float, bins: int
     counts, _ = np.histogram(np.clip(values, low, high), bins, (low, high))
     tops = 100 - 100 * counts / max(counts.max(), 1)
     outline = "M0 100" + "".join(f"V{top:.1f}H{100 * (k + 1) / bins:.2f}" for k, top in enumerate(tops)) + "V100Z"
-    note = (
-        f"median {np.median(values):.3g}{unit}; tallest bar {counts.max():,}" if len(values) else "not in the dataset"
-    )
+    note = f"median {np.median(values):.3g}{unit}, peak {counts.max():,}" if len(values) else "not in the dataset"
     return Histogram(title, outline, [f"{tick:.3g}{unit}" for tick in (low, (low + high) / 2, high)], note)
 
 

@@ -86,7 +86,7 @@ def _facts(dataset: Dataset, found: Statistics) -> list[tuple[str, str]]:
         facts.append((f"{found.frames.total():,}", "of them in these statistics"))
     else:
         facts += [
-            (f"{count:,}", f"{'views in ' * (len(dataset.cameras) > 1)}{split}")
+            (f"{count:,}", f"{'views ' * (len(dataset.cameras) > 1)}in {split}")
             for split, count in found.frames.items()
         ]
     if not crops:
@@ -108,7 +108,7 @@ def _object(one: Sightings, farthest_m: float, crops: bool) -> dict[str, Any]:
     maps = [heat_map("Viewpoints, by equal areas", one.coverage[::-1], ["-180°", "front", "180°"], note)]
     if not crops:
         histograms.append(histogram("Visibility", 100 * one.visibility, 0, 100, 20, "%"))
-        counts, *_ = np.histogram2d(*one.centroid[:, ::-1].T, _CENTROID_CELLS, [(0, 1), (0, 1)])
+        counts, *_ = np.histogram2d(one.centroid[:, 1], one.centroid[:, 0], _CENTROID_CELLS, [(0, 1), (0, 1)])
         note = f"{1 - counts.sum() / max(len(yaw), 1):.0%} outside the picture"
         maps.append(heat_map("Centroid in the picture", counts, ["left", "", "right"], note))
     known = one.visibility[np.isfinite(one.visibility)]

@@ -35,12 +35,17 @@ def export(
     out: str | Path | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Path:
-    """Writes the dataset in the format `name`, by default to a folder of that name in it, and returns the folder."""
+    """Writes the dataset in the format `name`, and returns the folder.
+
+    By default that is `name` inside a generated dataset. Others' datasets are not written to, so theirs is
+    `<dataset>_<name>` in the working directory.
+    """
     if name not in EXPORTS:
         raise InputError(f"there is no format `{name}`; use one of: {', '.join(EXPORTS)}")
     if not dataset.chunks or (dataset.manifest or {}).get("kind") == "crops":
         raise InputError(f"{dataset.root} holds no whole frames, and so cannot be exported")
-    root, writer = dataset.root / name if out is None else Path(out), EXPORTS[name](dataset)
+    usual = dataset.root / name if dataset.manifest else Path(f"{dataset.root.resolve().name}_{name}")
+    root, writer = usual if out is None else Path(out), EXPORTS[name](dataset)
     # Reading every model now finds a missing one before anything is written.
     models = digest_of([(model.info, checksum(model.path)) for model in dataset.models.values()])
     record = {"format": name, "models": models, "crc32": {}}
