@@ -13,8 +13,8 @@ from measuring import psnr, timed_generate
 from posefall import Frame, bundle
 
 RECIPE = bundle.RECIPES / "viewpoints.yaml"
-PER_OBJECT = {"cycles": 2048, "eevee": 512}
-SCORED_PER_OBJECT, CONVERGED_SAMPLES = 12, 256
+PER_OBJECT = {"cycles": 3072, "eevee": 1024}
+SCORED_PER_OBJECT, CONVERGED_SAMPLES = 16, 128
 OBJECTS = {
     "T-LESS 5, 8 and 18": "{path: DATA/meshes/tless, ids: [5, 8, 18]}",
     "YCB mustard, mug and drill": "{path: [DATA/meshes/ycbv/006*, DATA/meshes/ycbv/025*, DATA/meshes/ycbv/035*]}",
