@@ -7,6 +7,7 @@ glowing blue one at x = 0.04, and across them a green net.
 
 import math
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -106,7 +107,9 @@ glow, tree, inputs = material((0, 0, 0.5))
 tree.links.new(tree.nodes.new("ShaderNodeTexNoise").outputs[0], inputs["Roughness"])
 inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = (0, 0, 1, 1), 0.5
 inputs["Alpha"].default_value = 0.2
-block((0.04, -0.4, 0.15), (0.012, 0.004, 0.3), glow)
+tree.nodes.new("ShaderNodeTexImage").image = unused = bpy.data.images.new("unused", 1, 1)
+unused.source, unused.filepath = "FILE", "//nowhere.png"
+blue_slat = block((0.04, -0.4, 0.15), (0.012, 0.004, 0.3), glow)
 
 net, tree, inputs = material((0, 0.8, 0))
 holes = np.zeros((64, 64, 4), np.uint8)
@@ -137,12 +140,40 @@ trap(glow.node_tree.nodes["Principled BSDF"].inputs["IOR"], "default_value")
 trap(instance, "empty_display_size")
 save("studio")
 
+# The blue slat leans under a stretched parent and takes its material from another file, the net is a mix with
+# nothing, and the only light is a glowing panel that the camera looks through.
+shutil.copy(FOLDER / "studio.blend", FOLDER / "library.blend")
+with bpy.data.libraries.load(str(FOLDER / "library.blend"), link=True) as (_, taken):
+    taken.materials = [glow.name]
+blue_slat.data.materials[0] = taken.materials[0]
+blue_slat.parent = empty(
+    "stretched", LOCATION @ Matrix.Translation((0.04, -0.4, 0.15)) @ Matrix.Diagonal((0.25, 1, 1, 1))
+)
+blue_slat.matrix_basis = Matrix.Rotation(0.8, 4, "Y") @ Matrix.Diagonal((0.04, 0.004, 0.4, 1))
+tree, mix = net.node_tree, net.node_tree.nodes.new("ShaderNodeMixShader")
+(alpha,) = tree.nodes["Principled BSDF"].inputs["Alpha"].links
+for source, target in (
+    (alpha.from_socket, mix.inputs[0]),
+    (tree.nodes.new("ShaderNodeBsdfTransparent").outputs[0], mix.inputs[1]),
+    (tree.nodes["Principled BSDF"].outputs[0], mix.inputs[2]),
+    (mix.outputs[0], tree.nodes["Material Output"].inputs[0]),
+):
+    tree.links.new(source, target)
+tree.links.remove(alpha)
+white, _, inputs = material()
+inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = (1, 1, 1, 1), 5
+panel = block((0, -0.6, 0.7), (1, 1, 1.3), white, plane=True)
+panel.visible_camera, sun.hide_render = False, True
+save("linked")
+bpy.ops.wm.open_mainfile(filepath=str(FOLDER / "studio.blend"))
+scene = bpy.context.scene
+
 scene.unit_settings.scale_length = 0.01
 for thing in scene.objects:
     thing.matrix_basis = Matrix.Scale(100, 4) @ thing.matrix_basis
 save("centimetres")
 
-texture.image.filepath = "//gone.png"
+bpy.data.images["table.png"].filepath = "//gone.png"
 save("missing_picture")
 (FOLDER / "ran").unlink()
 # With a Python driver loaded, Blender hangs as it exits.

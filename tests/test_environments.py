@@ -107,7 +107,14 @@ def test_a_file_in_centimetres_gives_the_same_frame(files, frame, tmp_path):
     assert np.abs(other.rgb().astype(int) - frame.rgb()).mean() < 3
 
 
+def test_linked_sheared_and_unseen_things_keep_picture_and_labels_together(files, frame, tmp_path):
+    other = behind_the_slats(files, tmp_path, "linked")
+    assert_labels_follow_the_picture(other)
+    assert np.count_nonzero(other.visible_mask(0) != frame.visible_mask(0)) > 300
+
+
 def test_scripts_and_drivers_never_run(files, frame):
+    load_assets(make_recipe(files, background=at_the_table(files, "linked")))
     assert not (files / "ran").exists()
     trusting = f"import bpy, os; bpy.ops.wm.open_mainfile(filepath={str(files / 'studio.blend')!r}, use_scripts=True)"
     run(sys.executable, "-c", f"{trusting}; os._exit(0)")
@@ -165,6 +172,7 @@ def schedule(folder, **keys):
     [
         ({"test": {"locations": "forest"}}, {"train": 20, "test": 10}, 5),
         ({"val": 0.1, "test": {"locations": ["island", "temple/steps", "log"]}}, {"train": 22, "val": 3, "test": 5}, 3),
+        ({"train": 0.99, "test": {"locations": "log"}}, {"train": 29, "test": 1}, 1),
         ({"train": 0.5, "test": {"locations": "kitchen"}}, {"train": 15, "test": 15}, 5),
     ],
 )

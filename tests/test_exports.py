@@ -12,7 +12,9 @@ from scipy.spatial.transform import Rotation
 
 import posefall
 from posefall import InputError
+from posefall.dataset.exports.fat import FallingThings
 from posefall.dataset.exports.files import plain_names
+from posefall.dataset.exports.records import inside
 from support import HOUSEHOLD, cli, contents, make_recipe
 
 SIGNS = np.array([[1, -1, 1], [-1, -1, 1], [-1, 1, 1], [1, 1, 1], [1, -1, -1], [-1, -1, -1], [-1, 1, -1], [1, 1, -1]])
@@ -135,7 +137,7 @@ def test_a_dataset_without_masks_or_depth_is_exported_beside_itself(dataset, fat
     before = contents(tmp_path / "real")
     assert cli("export", "real", "--format", "fat", cwd=tmp_path).stdout == "real_fat\n"
     ours, theirs = (
-        pixels(folder / "000000/000000.left.seg.png") for folder in (tmp_path / "real_fat/train_pbr", fat / "train")
+        pixels(folder / "000000/000000.left.seg.png") for folder in (tmp_path / "real_fat/train", fat / "train")
     )
     assert np.array_equal(ours[theirs > 0], theirs[theirs > 0])
     assert contents(tmp_path / "real") == before
@@ -145,9 +147,28 @@ def test_an_export_never_takes_a_folder_that_holds_something_else(dataset, fat, 
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="something other than a Posefall export"):
         posefall.export(dataset, "fat", tmp_path)
-    with pytest.raises(InputError, match="an export in another format"):
+    with pytest.raises(InputError, match="an export of another format"):
         posefall.export(dataset, "ycbv", fat)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    with pytest.raises(InputError, match="an export of another dataset"):
+        posefall.export(posefall.open_dataset(shutil.copytree(dataset.root, tmp_path / "other")), "fat", fat)
+
+
+def test_a_lone_video_is_exported_inside_the_folder_that_was_named(ycbv, tmp_path, monkeypatch):
+    monkeypatch.chdir(ycbv / "data/0001")
+    assert list(FallingThings(posefall.open_dataset(".")).folders()) == ["test/000000"]
+    for name in ("/etc", "../x", "a/../../x", ""):
+        with pytest.raises(InputError, match="cannot be the name"):
+            inside(tmp_path, name)
+
+
+def test_scenes_without_poses_are_not_exported_as_empty(dataset, tmp_path):
+    copy = shutil.copytree(dataset.root, tmp_path / "copy")
+    (copy / "test_pbr/000000/scene_gt.json").unlink()
+    assert sorted(path.name for path in posefall.export(posefall.open_dataset(copy), "fat").glob("[!.]*")) == [
+        "train",
+        "val",
+    ]
 
 
 def test_a_recipes_exports_follow_the_dataset_as_it_grows_and_is_replaced(tmp_path):
@@ -161,9 +182,10 @@ def test_a_recipes_exports_follow_the_dataset_as_it_grows_and_is_replaced(tmp_pa
     assert posefall.verify(out).problems == [
         f"{out}/ycbv/data/0000/000001-box.txt is missing, or is not the file that was written"
     ]
-    posefall.generate(make_recipe(tmp_path, seed=1), out, replace=True)
-    assert [path.name for path in (out / "fat").rglob("*") if path.is_file()] == ["notes.txt"]
+    posefall.generate(make_recipe(tmp_path, seed=1, views=1, output={"formats": "fat"}), out, replace=True)
+    assert sorted(path.name for path in out.glob("fat/train/000000/[0-9n]*.[jt]*")) == ["000000.left.json", "notes.txt"]
     assert not (out / "ycbv").exists()
+    assert posefall.verify(out).problems == []
 
 
 def test_names_become_safe_and_stay_distinct(dataset):

@@ -60,3 +60,14 @@ def test_an_old_blender_hands_the_job_to_the_wheel(tmp_path):
     assert "older than 4.2, so the bpy wheel renders in its place" in result.stderr
     assert posefall.verify(tmp_path / "out").problems == []
     assert blender("POSEFALL_OLD_BLENDER", "nowhere.yaml").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("falling_things_mixed", ["scenes=2", "camera.size=[96,54]"]), ("viewpoints", ["layout.per_object=4"])],
+)
+def test_a_recent_blender_reads_environments_and_tiles_crops(tmp_path, name, settings):
+    options = [word for setting in settings for word in ("--set", setting)]
+    result = blender("POSEFALL_BLENDER", f"recipes/{name}.yaml", "--", "--out", tmp_path, *options)
+    assert result.returncode == 0, result.stderr
+    assert posefall.verify(tmp_path).problems == []

@@ -3,7 +3,6 @@
 import math
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +17,10 @@ from ..models.environment import Scenery, used_digest
 from ..models.material import Material
 from ..models.mesh import Mesh, unique_rows
 from .freezing import Frozen, freeze, markers, metres_per_unit, open_blend
+from .library import as_object, make_still, write_library
 from .material_reading import Look, MaterialReader, nodes_of, output_of
 from .mesh_reading import Corners, cut_out, triangles_by_slot
 from .metering import brightness_at
-from .nodes import add_node
 
 # A marker may have been left a little under its surface, or well above it.
 _ABOVE_M, _BELOW_M = 0.05, 3.0
@@ -36,10 +35,13 @@ def convert_environment(path: Path, key: str, scratch: Path) -> None:
     if not empties:
         raise InputError(f"{path} has no locations; add an Empty wherever objects are to land, and name it")
     things = [thing for thing in freeze(scene) if not _is_fog(thing.data)]
-    lamps = [thing for thing in things if isinstance(thing.data, bpy.types.Light)]
-    surfaces = [thing for thing in things if isinstance(thing.data, bpy.types.Mesh)]
-    materials = {material for thing in surfaces for material in thing.data.materials if material}
-    owners = [*materials, *{lamp.data for lamp in lamps}, *filter(None, [scene.world])]
+    surfaces = [thing for thing in things if thing.seen]
+    owners = [
+        *filter(
+            None,
+            {scene.world} | {owner for thing in things for owner in getattr(thing.data, "materials", [thing.data])},
+        )
+    ]
     used = _used_files(path, owners)
 
     reader = MaterialReader()
@@ -51,16 +53,11 @@ def convert_environment(path: Path, key: str, scratch: Path) -> None:
     solid = scenery.solid_triangles()
     poses = np.array([_on_surface(pose, solid) for pose in empties.values()])
 
-    _make_still(owners, metres_per_unit(scene))
-    objects = {thing: _object(thing, number) for number, thing in enumerate(things)}
+    make_still(owners, metres_per_unit(scene))
+    objects = {thing: as_object(thing, number) for number, thing in enumerate(things)}
     brightness = brightness_at(poses, objects.values(), scene.world, scratch)
-    for material in {material for thing in native for material in thing.data.materials if material}:
-        _make_opaque_to_camera(material)
-    library = bpy.data.scenes.new("Posefall environment")
-    library.world = scene.world
-    for thing in (*native, *lamps):
-        library.collection.objects.link(objects[thing])
-    bpy.data.libraries.write(str(scratch / "library.blend"), {library}, path_remap="ABSOLUTE")
+    kept = [*native, *(thing for thing in things if not thing.seen)]
+    write_library(scratch / "library.blend", [objects[thing] for thing in kept], scene.world)
 
     cache.store("scenery", key, scenery.to_arrays())
     with cache.storing("library", key, ".blend") as file, (scratch / "library.blend").open("rb") as written:
@@ -81,8 +78,15 @@ def _used_files(path: Path, owners: list[Any]) -> list[str]:
     images = {getattr(node, "image", None) for owner in owners for node in nodes_of(owner.node_tree)}
     files = {bpy.path.abspath(library.filepath) for library in bpy.data.libraries}
     for image in filter(None, images):
-        if image.source == "FILE" and not image.packed_file:
-            files.add(file := bpy.path.abspath(image.filepath, library=image.library))
+        name, on_disk = (
+            bpy.path.abspath(image.filepath, library=image.library),
+            image.source != "GENERATED" and not image.packed_file,
+        )
+        tiles = [tile.number - 1001 for tile in image.tiles] if on_disk else []
+        for file in {
+            name.replace("<UDIM>", str(1001 + k)).replace("<UVTILE>", f"u{k % 10 + 1}_v{k // 10 + 1}") for k in tiles
+        }:
+            files.add(file)
             if not Path(file).is_file():
                 raise InputError(
                     f"{path} uses the picture {file}, which is missing; restore it, or pack it into the file"
@@ -141,48 +145,3 @@ def _on_surface(marker: np.ndarray, solid: np.ndarray) -> np.ndarray:
     share = first_hit(solid, start, start + down)
     heading = rotation_about(AXES["z"], math.degrees(math.atan2(marker[1, 0], marker[0, 0])))
     return rigid(heading, start + share * down) if share < np.inf else np.full((4, 4), np.nan)
-
-
-def _make_still(owners: Iterable[Any], scale: float) -> None:
-    """Takes out what could move a surface, or change with the frame, after the geometry was read."""
-    for owner in owners:
-        groups = [node.node_tree for node in nodes_of(owner.node_tree) if node.type == "GROUP"]
-        for block in filter(None, [owner, owner.node_tree, *groups]):
-            block.animation_data_clear()
-        if isinstance(owner, bpy.types.Material):
-            owner.displacement_method = "BUMP"
-        elif isinstance(owner, bpy.types.World):
-            for link in output_of(owner).inputs["Volume"].links if output_of(owner) else ():
-                owner.node_tree.links.remove(link)
-        elif owner.type != "SUN":
-            # Scaled to metres with all else, a lamp must be as much weaker as it is nearer.
-            owner.energy *= scale**2
-
-
-def _object(thing: Frozen, number: int) -> Any:
-    made = bpy.data.objects.new(f"Posefall scenery {number:07d}", thing.data)
-    made.matrix_world = thing.blend_from_thing.T.tolist()
-    for name in ("color", "pass_index", "visible_shadow", "visible_diffuse", "visible_glossy"):
-        setattr(made, name, getattr(thing.original, name))
-    made.visible_camera = made.type != "LIGHT"
-    return made
-
-
-def _make_opaque_to_camera(material: Any) -> None:
-    """What the labels count as hidden must not show through. Light passes as it did."""
-    material.use_backface_culling = False
-    for node in list(nodes_of(material.node_tree)):
-        tree = node.id_data
-        if node.type not in ("BSDF_PRINCIPLED", "BSDF_TRANSPARENT"):
-            continue
-        is_camera = add_node(tree, "LightPath").outputs["Is Camera Ray"]
-        if node.type == "BSDF_TRANSPARENT":
-            targets = [link.to_socket for link in node.outputs[0].links]
-            mix = add_node(
-                tree, "MixShader", {0: is_camera, 1: node.outputs[0], 2: add_node(tree, "BsdfDiffuse").outputs[0]}
-            )
-            for target in targets:
-                tree.links.new(mix.outputs[0], target)
-        elif (alpha := node.inputs["Alpha"]).is_linked or alpha.default_value < 1:
-            value = alpha.links[0].from_socket if alpha.is_linked else alpha.default_value
-            tree.links.new(add_node(tree, "Math", {0: is_camera, 1: value}, operation="MAXIMUM").outputs[0], alpha)

@@ -4,7 +4,8 @@ Labels and pictures are both made from these, so no modifier, driver or particle
 whatever this Blender had open, and so is for a process of its own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ class Frozen:
     blend_from_thing: np.ndarray  # in metres; it may scale and mirror
     original: Any
     solid: bool
+    seen: bool  # by the camera; a lamp is not, nor a mesh that only glows or casts shadows
 
 
 def open_blend(path: Path) -> Any:
@@ -80,7 +82,27 @@ def freeze(scene: Any) -> list[Frozen]:
     bpy.ops.render.render(scene=scene.name)
     if failures:
         raise failures[0]
-    return frozen
+    scene.world = _local(scene.world)
+    for mesh in {thing.data for thing in frozen if isinstance(thing.data, bpy.types.Mesh)}:
+        for index, material in enumerate(mesh.materials):
+            mesh.materials[index] = _local(material)
+    return [
+        replace(thing, data=_local(thing.data)) if isinstance(thing.data, bpy.types.Light) else thing
+        for thing in frozen
+    ]
+
+
+@cache
+def _local(block: Any) -> Any:
+    """A material, lamp, world or node group that is this file's own. Changes to a linked one would not be saved."""
+    if block is None:
+        return None
+    block = block.copy() if block.library else block
+    tree = block if isinstance(block, bpy.types.NodeTree) else block.node_tree
+    for node in tree.nodes if tree else ():
+        if node.type == "GROUP":
+            node.node_tree = _local(node.node_tree)
+    return block
 
 
 def _things(depsgraph: Any, scene: Any) -> list[Frozen]:
@@ -96,12 +118,10 @@ def _things(depsgraph: Any, scene: Any) -> list[Frozen]:
         thing, parent = instance.object, instance.parent.original if instance.is_instance else None
         pose = to_metres @ np.array(instance.matrix_world)
         if thing.type == "LIGHT":
-            things.append(Frozen(thing.data.original, pose, thing.original, False))
+            things.append(Frozen(thing.data.original, pose, thing.original, False, False))
             continue
         # A curve or text comes twice, as itself and as the mesh that it makes.
         if thing.type != "MESH" or not instance.show_self or not np.linalg.det(pose):
-            continue
-        if not thing.visible_camera or (parent and not parent.visible_camera):
             continue
         materials = tuple(slot.material and slot.material.original for slot in thing.material_slots)
         key = (thing.data.as_pointer(), materials)
@@ -116,7 +136,8 @@ def _things(depsgraph: Any, scene: Any) -> list[Frozen]:
                 "thin it out, or remove what is far from its locations"
             )
         if meshes[key].polygons:
-            things.append(Frozen(meshes[key], pose, thing.original, not {thing.original, parent} & soft))
+            seen = thing.visible_camera and (not parent or parent.visible_camera)
+            things.append(Frozen(meshes[key], pose, thing.original, not {thing.original, parent} & soft, seen))
     return things
 
 

@@ -28,8 +28,11 @@ class Look:
 
 
 def nodes_of(tree: Any) -> Iterator[Any]:
-    """Those inside groups too."""
-    for node in tree.nodes if tree else ():
+    """Those that an output depends on, inside groups too."""
+    nodes = [node for node in tree.nodes if node.type.startswith(("OUTPUT", "GROUP_OUTPUT"))] if tree else []
+    for node in nodes:
+        feeding = (link.from_node for socket in node.inputs for link in socket.links)
+        nodes += [other for other in dict.fromkeys(feeding) if other not in nodes]
         yield node
         yield from nodes_of(node.node_tree if node.type == "GROUP" else None)
 
@@ -59,6 +62,8 @@ class MaterialReader:
         shader = _source(output.inputs["Surface"])
         if shader is None or output.inputs["Displacement"].is_linked or output.inputs["Volume"].is_linked:
             raise _Beyond
+        if shader.node.type == "MIX_SHADER":
+            shader = self._unmixed(shader.node, look)
         inputs, keys = shader.node.inputs, dict[str, Any](color=(1.0, 1.0, 1.0), roughness=1.0, specular=0.0)
         if shader.node.type == "BSDF_PRINCIPLED":
             glows = _number(inputs["Emission Strength"]) and any(_number(inputs["Emission Color"])[:3])
@@ -71,7 +76,7 @@ class MaterialReader:
             else:
                 keys["roughness"] = inputs["Roughness"].default_value
             if alpha := _source(inputs["Alpha"]):
-                look.opaque = self._picture(alpha, look)[::-1, :, 3 if alpha.name == "Alpha" else 1] > 127
+                look.opaque = self._opaque(alpha, look)
             elif inputs["Alpha"].default_value < 0.5:
                 look.opaque = np.zeros((1, 1), bool)
         elif shader.node.type != "BSDF_DIFFUSE":
@@ -88,6 +93,18 @@ class MaterialReader:
         if look.material.shiny or len(look.mappings) > 1:
             raise _Beyond
         return look
+
+    def _opaque(self, source: Any, look: Look) -> np.ndarray:
+        return self._picture(source, look)[::-1, :, 3 if source.name == "Alpha" else 1] > 127
+
+    def _unmixed(self, mix: Any, look: Look) -> Any:
+        """The other way to make a cut-out: a picture that chooses between a surface and nothing."""
+        factor, *shaders = map(_source, mix.inputs)
+        clear = [bool(shader) and shader.node.type == "BSDF_TRANSPARENT" for shader in shaders]
+        if not factor or not all(shaders) or sum(clear) != 1:
+            raise _Beyond
+        look.opaque = self._opaque(factor, look) == clear[0]
+        return shaders[clear[0]]
 
     def _multiply_in(self, socket: Any, keys: dict[str, Any], look: Look) -> None:
         source = _source(socket)

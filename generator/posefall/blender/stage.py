@@ -109,6 +109,7 @@ class Stage:
 
     def _link_environment(self, path: Path) -> Any:
         """Returns its world. What is linked cannot be changed, and all goes when its library does."""
+        bpy.context.preferences.filepaths.use_scripts_auto_execute = False
         with bpy.data.libraries.load(str(path), link=True) as (offered, taken):
             taken.scenes = offered.scenes
         (source,) = taken.scenes

@@ -28,7 +28,7 @@ _DEPTH = "Depth is camera z divided by each image's `depth_scale`, and 0 where t
 
 
 def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks: list[Chunk]) -> Dataset:
-    dataset, crops = open_dataset(root), manifest["kind"] == "crops"
+    dataset, crops = open_dataset(root), recipe.layout.kind == "single"
     camera = next(dataset.frames()).camera
     with replacing(root / "dataset_info.md") as file:
         file.write(

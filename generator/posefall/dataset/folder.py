@@ -10,7 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
-from .exports.exporting import EXPORTS, remove_export
+from .exports import records
+from .exports.exporting import EXPORTS
 from .layout import LOG, MANIFEST, REPORT, WORK
 from .manifest import differences, is_ours, read_manifest
 from .storage import write_json
@@ -36,6 +37,8 @@ def check_folder(root: Path, manifest: dict[str, Any], replace: bool) -> None:
     elif not replace and (changes := list(differences(read_manifest(root) or {}, manifest))):
         listed = "; ".join(changes[:_MOST_DIFFERENCES]) + "; and more" * (len(changes) > _MOST_DIFFERENCES)
         raise InputError(f"cannot continue the dataset in {root}: {listed}. Choose another --out, or add --replace.")
+    for name in EXPORTS.keys() & manifest["recipe"]["output"]["formats"]:
+        records.check_folder(root / name, {})
 
 
 def check_inputs_survive(root: Path, inputs: list[Path]) -> None:
@@ -62,7 +65,7 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[Non
         shutil.rmtree(root / WORK, ignore_errors=True)
         if replace and is_ours(root):
             for name in EXPORTS:
-                remove_export(root / name)
+                records.remove_export(root / name)
             _delete_generated(root)
         write_json(root / MANIFEST, manifest, indent=1)
         (root / WORK).mkdir()

@@ -32,7 +32,6 @@ def new_manifest(recipe: Recipe, assets: Assets, root: Path, blender_version: st
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "kind": "crops" if recipe.layout.kind == "single" else "frames",
         "complete": False,
         "versions": {"posefall": __version__, "blender": blender_version},
         "objects": {str(item.obj_id): item.model.name for item in assets.catalogue.items},
@@ -84,7 +83,7 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     """Whatever keeps `new` from continuing `old`, in words."""
     before, after = dict(_leaves(old["recipe"])), dict(_leaves(new["recipe"]))
     for key, what in (("scenes", "scenes"), ("layout.per_object", "crops of each object")):
-        if after[key] < before[key]:
+        if after[key] < before.get(key, 0):
             yield f"it has {before[key]} {what}, and a dataset can only grow"
     for key in {**before, **after}:
         if before.get(key) != after.get(key) and key not in _FREE_KEYS and key.rsplit(".")[-1] not in _PATH_KEYS:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
-from ..models.bop_models import INFO_NAME, model_file_name, read_info
+from ..models.bop_models import INFO_NAME, model_file_name, models_folder, read_info
 from .layout import MANIFEST
 from .manifest import read_manifest
 from .reader import Dataset, StoredModel
@@ -11,20 +11,18 @@ from .shard_reader import CropDataset
 from .ycbv_reader import open_ycbv
 
 _SPLITS = ("train", "val", "test")
-# T-LESS has no plain `models`.
-_MODEL_FOLDERS = ("models", "models_cad")
 
 
 def open_dataset(path: str | Path) -> Dataset:
     """A dataset in BOP's layout, generated or real; one of crops; or one in YCB-Video's layout."""
     root = Path(path)
-    folder = next((root / name for name in _MODEL_FOLDERS if (root / name / INFO_NAME).exists()), root / "models")
+    folder = models_folder(root) or root / "models"
     if not (folder / INFO_NAME).exists() and (ycbv := open_ycbv(root)):
         return ycbv
     if not folder.is_dir():
         raise InputError(f"{root} is not a dataset, since it has no models folder; name the folder that holds one")
     manifest = read_manifest(root) if (root / MANIFEST).exists() else None
-    crops = bool(manifest and manifest["kind"] == "crops")
+    crops = bool(manifest and manifest["recipe"]["layout"]["kind"] == "single")
     chunks: dict[str, list[Path]] = {}
     for split in _SPLITS:
         places = [place for place in sorted(root.iterdir()) if place.name.split("_")[0] == split and place.is_dir()]

@@ -100,7 +100,8 @@ class Frame:
 
     @property
     def depth_path(self) -> Path:
-        return self.files.image("depth", self.image_id)
+        png = self.files.image("depth", self.image_id)
+        return png.with_suffix(".tif") if self.rgb_path.suffix == ".tif" and not png.exists() else png
 
     @property
     def has_masks(self) -> bool:
@@ -156,6 +157,9 @@ class Dataset:
             for one_camera in (self.cameras if camera is None else [camera])
             for frame in self.read_chunk(one_split, chunk, one_camera)
         )
+
+    def has_poses(self, chunk: Path) -> bool:
+        return CameraFiles(chunk, self.cameras[0]).table("scene_gt").exists()
 
     def read_chunk(self, split: str, chunk: Path, camera: str = "", viewpoints: bool = True) -> list[Frame]:
         """Viewpoints' soft bins take longer to read than all else, and so may be left out.

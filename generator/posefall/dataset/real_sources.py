@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..errors import InputError
-from ..geometry.poses import nearest_rigid
+from ..geometry.poses import nearest_rigid, transform
 from ..models.bop_models import bop_id
 from ..models.catalogue import Catalogue, Item, blamed_on
+from ..models.model import METRES_PER_UNIT
 from ..plan.assets import RealView
 from ..plan.covering import can_be_covered
 from ..plan.scene import Photo
@@ -17,6 +18,7 @@ from ..recipe.section import Key
 from .coverage import models_of, projected_box
 from .opening import open_dataset
 from .reader import Dataset, Frame, StoredModel
+from .shard_reader import CropDataset
 
 # Published poses are a little off, and objects cast shadows. The margin is a share of the box's longer side.
 _COVER_MARGIN, _LEAST_COVER_MARGIN_PX = 0.1, 4
@@ -28,7 +30,7 @@ def _selected(recipe: Recipe, key: Key, spec: Layout | Background) -> tuple[Data
     assert spec.dataset
     with blamed_on(recipe, *key, "dataset"):
         dataset = open_dataset(spec.dataset)
-        if not dataset.chunks or (dataset.manifest or {}).get("kind") == "crops":
+        if not dataset.chunks or isinstance(dataset, CropDataset):
             raise InputError(f"{spec.dataset} has no train, val or test folder with scenes in it")
     name = spec.split or ("test" if "test" in dataset.splits else dataset.splits[0])
     # A split may be named with its type, as in test_primesense.
@@ -100,16 +102,22 @@ def real_views(recipe: Recipe, catalogue: Catalogue) -> tuple[str, dict[int, dic
 
 def _same_frame(recipe: Recipe, item: Item, stored: StoredModel) -> np.ndarray:
     """The dataset's model frame from the recipe's. Another mesh under the same id would be drawn beside the object."""
-    theirs_from_ours = np.eye(4)
-    if bop_id(item.path) is not None:
-        theirs_from_ours = nearest_rigid(np.diag([0.001, 0.001, 0.001, 1]) @ np.linalg.inv(item.model.model_from_file))
-    vertices = item.model.mesh.vertices @ theirs_from_ours[:3, :3].T + theirs_from_ours[:3, 3]
-    if stored.has_bounds:
-        off_m = np.abs(np.array([vertices.min(axis=0), vertices.max(axis=0)]) - stored.bounds_m).max()
-        if off_m > _SIZE_TOLERANCE * item.model.diagonal_m:
-            raise recipe.mistake(
-                ("objects", item.entry_index),
-                f"the box of {item.path} is {off_m * 1000:.0f} mm off that of the dataset's object {item.obj_id}; "
-                "correct its `id`, `unit` or `origin`, or remove `objects` to take the dataset's models",
-            )
-    return theirs_from_ours
+    file_from_model = nearest_rigid(
+        np.diag([METRES_PER_UNIT[item.unit]] * 3 + [1]) @ np.linalg.inv(item.model.model_from_file)
+    )
+    # The poses are for the dataset's own files as they are. Another mesh may have been moved to match them.
+    if bop_id(item.path) is not None or item.path.resolve() == stored.path.resolve():
+        candidates = [file_from_model]
+    else:
+        candidates = [np.eye(4)] if recipe.objects[item.entry_index].origin else [file_from_model, np.eye(4)]
+    if not stored.has_bounds:
+        return candidates[0]
+    placed = [transform(candidate, item.model.mesh.vertices) for candidate in candidates]
+    offsets_m = [np.abs(np.array([one.min(axis=0), one.max(axis=0)]) - stored.bounds_m).max() for one in placed]
+    if min(offsets_m) > _SIZE_TOLERANCE * item.model.diagonal_m:
+        raise recipe.mistake(
+            ("objects", item.entry_index),
+            f"the box of {item.path} is {min(offsets_m) * 1000:.0f} mm off that of the dataset's object {item.obj_id}; "
+            "correct its `id`, `unit` or `origin`, or remove `objects` to take the dataset's models",
+        )
+    return candidates[int(np.argmin(offsets_m))]

@@ -54,17 +54,20 @@ class YcbvFrame(Frame):
 class YcbvDataset(Dataset):
     listed: dict[tuple[str, Path], list[int]]  # the frames of each split and video
 
+    def has_poses(self, chunk: Path) -> bool:
+        return True
+
     def read_chunk(self, split: str, chunk: Path, camera: str = "", viewpoints: bool = True) -> list[Frame]:
         return [_frame(split, chunk, number) for number in self.listed[split, chunk]]
 
 
 def open_ycbv(root: Path) -> YcbvDataset | None:
     """None if the folder does not have that layout. Without lists of frames, all are `test`."""
-    videos = sorted(place for place in root.glob("data/*") if place.is_dir()) or [root]
+    videos = sorted(place for place in root.glob("data/[0-9]*") if place.name.isdecimal()) or [root]
     if not any(any(video.glob("*-meta.mat")) for video in videos):
         return None
     # A video of a whole tree may be opened by itself.
-    top = next((top for top in (root, root.absolute().parent.parent) if (top / "image_sets").is_dir()), root)
+    top = next((top for top in (root, root.resolve().parent.parent) if (top / "image_sets").is_dir()), root)
     names = _lines(top / "image_sets" / "classes.txt" if (top / "image_sets").is_dir() else root / "classes.txt")
     models = {
         obj_id: StoredModel(obj_id, top / "models" / name / "textured.obj", {"name": name}, units_per_m=1)

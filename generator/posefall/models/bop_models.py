@@ -18,6 +18,11 @@ def model_file_name(obj_id: int) -> str:
     return f"obj_{obj_id:06d}.ply"
 
 
+def models_folder(dataset: Path) -> Path | None:
+    """T-LESS has no plain `models`."""
+    return next((dataset / name for name in ("models", "models_cad") if (dataset / name / INFO_NAME).is_file()), None)
+
+
 def bop_id(path: Path) -> int | None:
     """The object id of a file that lies in a BOP models folder."""
     match = re.fullmatch(r"obj_(\d+)\.ply", path.name)

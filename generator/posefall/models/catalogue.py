@@ -16,7 +16,7 @@ from ..geometry.symmetry import Symmetries, from_axes
 from ..recipe.objects import MeshFiles, ObjectEntry, Origin
 from ..recipe.schema import Recipe
 from ..recipe.section import Key
-from .bop_models import INFO_NAME, bop_id, read_info, read_symmetries
+from .bop_models import bop_id, models_folder, read_info, read_symmetries
 from .files import find_files
 from .model import METRES_PER_UNIT, Model, in_model_frame
 from .reading import GLTF_SUFFIXES, MESH_SUFFIXES, open_mesh_file
@@ -87,7 +87,7 @@ def load_catalogue(recipe: Recipe) -> Catalogue:
 
 def _mesh_files(entry: MeshFiles) -> list[Path]:
     # A whole BOP dataset stands for its models folder.
-    roots = [path / "models" if (path / "models" / INFO_NAME).is_file() else path for path in entry.path]
+    roots = [models_folder(path) or path for path in entry.path]
     return find_files(roots, MESH_SUFFIXES)
 
 

@@ -44,6 +44,9 @@ class Splits(Section):
             scale = left if self.train is None else left / sum(location_shares.values())
             shares |= {split: share * scale for split, share in location_shares.items()}
         # The nudge keeps 100 x 0.29 from rounding down to 28.
-        val, test = (math.floor(scenes * shares[split] + 1e-9) for split in ("val", "test"))
-        counts = {"train": scenes - val - test, "val": val, "test": test}
+        counts = {"train": 0} | {split: math.floor(scenes * shares[split] + 1e-9) for split in ("val", "test")}
+        # Locations that were held out for a split without scenes would be in none.
+        for split in self.held_out:
+            counts[split] += not counts[split] and sum(counts.values()) < scenes - 1
+        counts["train"] = scenes - sum(counts.values())
         return {split: count for split, count in counts.items() if count}

@@ -74,7 +74,7 @@ def _page(dataset: Dataset) -> str:
 
 
 def _total_frames(dataset: Dataset, found: Statistics) -> int:
-    if dataset.manifest and dataset.manifest["kind"] == "crops" and dataset.manifest["complete"]:
+    if isinstance(dataset, CropDataset) and dataset.manifest and dataset.manifest["complete"]:
         return sum(dataset.manifest["chunks"].values())
     return found.frames.total() * len(dataset.cameras)
 

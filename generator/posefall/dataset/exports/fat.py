@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ...geometry.camera import Camera
 from ...geometry.poses import invert, nearest_rigid, rigid, transform
 from ...labels.masks import draw_silhouette
 from ..coverage import models_of, owners_of, projected_box
@@ -29,13 +30,14 @@ class FallingThings:
         self._classes = {obj_id: obj_id if fitting else rank for rank, obj_id in enumerate(self._names, 1)}
 
     def folders(self) -> dict[str, list[Source]]:
-        return {
-            f"{split if self._dataset.manifest else chunk.parent.name}/{chunk.name}": [
-                (split, chunk, camera) for camera in self._dataset.cameras
-            ]
-            for split, chunks in self._dataset.chunks.items()
-            for chunk in chunks
-        }
+        folders: dict[str, list[Source]] = {}
+        for split, chunks in self._dataset.chunks.items():
+            # A real split may have several types, whose scenes have the same numbers.
+            typed = len({chunk.parent for chunk in chunks}) > 1
+            for chunk in chunks:
+                name = f"{chunk.parent.name if typed else split}/{chunk.name if chunk.name.isdecimal() else '000000'}"
+                folders[name] = [(split, chunk, camera) for camera in self._dataset.cameras]
+        return folders
 
     def top_files(self, frame_counts: dict[str, int]) -> Iterator[tuple[str, bytes]]:
         yield from ()
@@ -110,13 +112,24 @@ def _centred_from_file(model: StoredModel) -> np.ndarray:
     return rigid(translation=-model.bounds_m.mean(axis=0) * _CM) @ np.diag([_CM / 1000] * 3 + [1]) @ mm_from_file
 
 
+def _intrinsics(lens: Camera) -> dict[str, float]:
+    return {
+        "resX": lens.width,
+        "resY": lens.height,
+        "fx": lens.fx,
+        "fy": lens.fy,
+        "cx": lens.cx + 0.5,
+        "cy": lens.cy + 0.5,
+        "s": 0,
+    }
+
+
 def _camera_settings(frame: Frame) -> dict[str, Any]:
     lens = frame.camera
-    intrinsics = {"fx": lens.fx, "fy": lens.fy, "cx": lens.cx + 0.5, "cy": lens.cy + 0.5, "s": 0}
     return {
         "name": _eye(frame),
         "horizontal_fov": round(math.degrees(2 * math.atan(lens.width / 2 / lens.fx)), 9),
-        "intrinsic_settings": {"resX": lens.width, "resY": lens.height, **intrinsics},
+        "intrinsic_settings": _intrinsics(lens),
         "captured_image_size": {"width": lens.width, "height": lens.height},
     }
 
@@ -126,6 +139,7 @@ def _camera_data(frame: Frame) -> dict[str, Any]:
     return {
         "location_worldframe": _listed(_UNREAL_FROM_WORLD @ pose[:3, 3] * _CM),
         "quaternion_xyzw_worldframe": _quaternion(_UNREAL_FROM_WORLD @ pose[:3, :3] @ _OPENCV_FROM_UNREAL),
+        "intrinsics": _intrinsics(frame.camera),
     }
 
 

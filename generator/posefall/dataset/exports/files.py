@@ -51,7 +51,7 @@ def depth_png(frame: Frame, step_mm: float) -> bytes | Path:
     """What has no reading, or lies beyond 16 bits of this step, is 0."""
     if not frame.depth_path.is_file():
         return png(np.zeros((frame.camera.height, frame.camera.width), np.uint16))
-    if frame.depth_scale == step_mm:
+    if frame.depth_scale == step_mm and frame.depth_path.suffix == ".png":
         return frame.depth_path
     levels = np.rint(frame.depth_m() * (1000 / step_mm))
     return png(np.where(levels > _DEPTH_LEVELS, 0, levels).astype(np.uint16))

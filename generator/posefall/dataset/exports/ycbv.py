@@ -106,6 +106,7 @@ def _model_files(model: StoredModel) -> dict[str, bytes]:
     points, _ = trimesh.sample.sample_surface(trimesh.Trimesh(vertices, faces, process=False), _POINTS, seed=0)
     mesh = trimesh.load_mesh(model.path, process=False).apply_scale(1 / model.units_per_m)
     if material := getattr(mesh.visual, "material", None):
+        material.name = "textured"
         material.diffuse = (255, 255, 255, 255)  # trimesh's grey would darken the texture
     text, files = trimesh.exchange.obj.export_obj(mesh, return_texture=True, mtl_name="textured.mtl", header=None)
     rows = "".join(f"{x:.6f} {y:.6f} {z:.6f}\n" for x, y, z in points)

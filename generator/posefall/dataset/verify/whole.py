@@ -22,6 +22,7 @@ from ..layout import MANIFEST, CameraFiles, record_path
 from ..manifest import is_ours
 from ..opening import open_dataset
 from ..reader import Dataset, Frame, StoredModel
+from ..shard_reader import CropDataset
 from ..storage import read_json, read_pixels
 from .crops import shard_findings
 from .edges import LEAST_EDGE_RATIO
@@ -67,7 +68,7 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
         verdict.problems += _guarded(model.path, _model_problems(model))
     total = sum(manifest["chunks"].values()) * manifest["views"] * len(dataset.cameras)
     with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
-        check = _shard_problems if manifest["kind"] == "crops" else _chunk_problems
+        check = _shard_problems if isinstance(dataset, CropDataset) else _chunk_problems
         for place, scenes in manifest["chunks"].items():
             checks = check(dataset, root / place, scenes * manifest["views"], verdict, pool)
             verdict.problems += _guarded(root / place, checks)
@@ -75,7 +76,7 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
     astray = verdict.frames_with_edges - verdict.frames_on_edges
     if astray > max(verdict.frames_on_edges, _FEW_FRAMES):
         verdict.problems.append(f"{root}: in {astray} pictures the edges do not lie on the masks' edges")
-    if not verdict.problems and manifest["kind"] == "frames":
+    if not verdict.problems and not isinstance(dataset, CropDataset):
         verdict.problems += _guarded(root, _summary_problems(dataset, manifest["recipe"]))
     verdict.problems = list(dict.fromkeys(verdict.problems))
     return verdict
