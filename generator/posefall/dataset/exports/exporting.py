@@ -95,7 +95,7 @@ def _write_all(
                 on_progress(done, -(-done * len(folders) // number))
     finally:
         shutil.rmtree(aside, ignore_errors=True)
-    checksums = {}
+    checksums: dict[str, int] = {}
     for name, content in writer.top_files(counts):
         checksums |= records.write_files(root, {name: content})
     write_json(root / records.RECORD, identity | {"crc32": checksums})
