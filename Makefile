@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PINS := generator/constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)
 
-.PHONY: dataset test test-slow test-other-blender lint bench assets
+.PHONY: dataset test test-slow test-other-blender lint bench docs assets
 
 dataset: $(VENV)/.installed
 	$(BIN)/posefall generate "$(RECIPE)" --out "$(OUT)" $(ARGS)
@@ -20,7 +20,7 @@ dataset-%:
 	$(MAKE) dataset RECIPE=recipes/$(subst -,_,$*).yaml
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
 
 test-slow: $(VENV)/.installed-dev test-other-blender
 	$(BIN)/pytest -m slow $(ARGS)
@@ -41,6 +41,10 @@ bench: bench-pile
 # One target for each benchmark: bench-pile, bench-crops, bench-report and bench-mustard.
 bench-%: $(VENV)/.installed
 	$(BIN)/python benchmarks/$*.py $(ARGS)
+
+docs: $(VENV)/.installed
+	$(BIN)/posefall schema > docs/recipe.schema.json
+	$(BIN)/posefall schema --markdown > docs/reference.md
 
 assets: $(VENV)/.installed
 	$(BIN)/python assets/make_models.py

@@ -7,13 +7,7 @@ views: 25
 splits: {train: 1}
 
 objects:
-  - bundled:household/bottle.obj
-  - {path: "bundled:household/bowl.obj", symmetry: [{axis: z, order: continuous}]}
-  - bundled:household/cereal_box.obj
-  - bundled:household/mug.obj
-  - bundled:household/soup_can.obj
-  - bundled:household/tea_box.obj
-  - bundled:household/tuna_tin.obj
+  - bundled:household
 
 layout:
   kind: drop

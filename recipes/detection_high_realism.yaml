@@ -6,13 +6,7 @@ scenes: 5000
 views: 1
 
 objects:
-  - bundled:household/bottle.obj
-  - {path: "bundled:household/bowl.obj", symmetry: [{axis: z, order: continuous}]}
-  - bundled:household/cereal_box.obj
-  - bundled:household/mug.obj
-  - bundled:household/soup_can.obj
-  - bundled:household/tea_box.obj
-  - bundled:household/tuna_tin.obj
+  - bundled:household
 
 layout: {kind: scatter, count: [2, 8]}
 distractors: null

@@ -6,13 +6,7 @@ scenes: 1575  # of 20 stereo pairs each. With 21 objects, each is dropped five t
 splits: {train: 0.8, val: 0.2}
 
 objects:
-  - bundled:household/bottle.obj
-  - {path: "bundled:household/bowl.obj", symmetry: [{axis: z, order: continuous}]}
-  - bundled:household/cereal_box.obj
-  - bundled:household/mug.obj
-  - bundled:household/soup_can.obj
-  - bundled:household/tea_box.obj
-  - bundled:household/tuna_tin.obj
+  - bundled:household
 
 layout:
   kind: drop

@@ -6,21 +6,12 @@ views: 4  # camera positions per scene
 splits: {train: 0.8, val: 0.2}
 
 objects:
-  - bundled:household/bottle.obj
-  - {path: "bundled:household/bowl.obj", symmetry: [{axis: z, order: continuous}]}
-  - bundled:household/cereal_box.obj
-  - bundled:household/mug.obj
-  - bundled:household/soup_can.obj
-  - bundled:household/tea_box.obj
-  - bundled:household/tuna_tin.obj
+  - bundled:household
   - {path: "bundled:parts/bracket.stl", unit: mm, material: plastic}
-  - {path: "bundled:parts/flange.stl", unit: mm, material: aluminium, symmetry: [{axis: z, order: 4}]}
-  - {path: "bundled:parts/gear.stl", unit: mm, material: brass, symmetry: [{axis: z, order: 6}, {axis: x, order: 2}]}
-  - {path: "bundled:parts/nut.stl", unit: mm, material: steel, symmetry: [{axis: z, order: 6}, {axis: x, order: 2}]}
-  - path: bundled:parts/pulley.stl
-    unit: mm
-    material: black plastic
-    symmetry: [{axis: z, order: continuous}, {axis: x, order: 2}]
+  - {path: "bundled:parts/flange.stl", unit: mm, material: aluminium}
+  - {path: "bundled:parts/gear.stl", unit: mm, material: brass}
+  - {path: "bundled:parts/nut.stl", unit: mm, material: steel}
+  - {path: "bundled:parts/pulley.stl", unit: mm, material: black plastic}
 
 layout:
   kind: drop

@@ -3,13 +3,7 @@
 # For the paper's own: --set "objects={path: path/to/tless/models_cad, ids: [5, 8, 18]}"
 
 objects:
-  - bundled:household/bottle.obj
-  - {path: "bundled:household/bowl.obj", symmetry: [{axis: z, order: continuous}]}
-  - bundled:household/cereal_box.obj
-  - bundled:household/mug.obj
-  - bundled:household/soup_can.obj
-  - bundled:household/tea_box.obj
-  - bundled:household/tuna_tin.obj
+  - bundled:household
 
 layout:
   kind: single

@@ -1,16 +1,18 @@
+import json
 import re
 import sys
 
+import jsonschema
 import numpy as np
 import pytest
 from PIL import Image
+from ruamel.yaml import YAML
 
 import posefall
 from posefall import bundle
-from posefall.recipe.schema import Recipe
-from posefall.recipe.section import Section
+from posefall.recipe.publishing import json_schema, reference
 from posefall.runner.gathering import load_assets
-from support import PARTS, REPOSITORY, cli, run, write_recipe
+from support import BOTH_CAMERAS, PARTS, REPOSITORY, cli, run, write_recipe
 
 
 def test_init_check_generate_verify(tmp_path):
@@ -18,7 +20,7 @@ def test_init_check_generate_verify(tmp_path):
     assert cli("init", cwd=tmp_path).returncode == 2
     small = ["--set", "scenes=1", "--set", "views=1", "--set", "camera.size=[160,120]"]
     checked = cli("check", "recipe.yaml", *small, cwd=tmp_path)
-    assert re.search(r"3 +gear +\d\d\.\d x \d\d\.\d x 12\.0 +mm \(inferred\)", checked.stdout)
+    assert re.search(r"3 +gear +\d\d\.\d x \d\d\.\d x 12\.0 +mm +.*about z.* \(found\)", checked.stdout)
     assert "1 frames of 160x120" in checked.stdout
     made = cli("generate", "recipe.yaml", *small, cwd=tmp_path)
     assert (made.returncode, made.stdout) == (0, "datasets/recipe\n")
@@ -87,10 +89,26 @@ def test_every_shipped_recipe_loads_with_its_assets(path):
     assert load_assets(posefall.load_recipe(path)).catalogue.items
 
 
-def test_the_manual_names_every_recipe_key():
-    def sections(base):
-        return [found for child in base.__subclasses__() for found in (child, *sections(child))]
+def test_the_reference_and_the_schema_are_those_of_the_code():
+    assert (REPOSITORY / "docs/reference.md").read_text(encoding="utf-8") == reference(), "run `make docs`"
+    assert json.loads((REPOSITORY / "docs/recipe.schema.json").read_text()) == json.loads(cli("schema").stdout)
+    assert not re.search(r"\|  \|$", reference(), re.MULTILINE), "a key has no description"
 
-    assert Recipe in sections(Section)
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (REPOSITORY / "docs/recipes.md").read_text()))))
-    assert {key for section in sections(Section) for key in section.model_fields} - words == set()
+
+def test_the_schema_takes_what_posefall_takes_and_no_misspelt_key():
+    validator = jsonschema.Draft202012Validator(json.loads(json_schema()))
+    short = {
+        "objects": "parts",
+        "background": "ground",
+        "camera": {"distortion": [0.1, 0, 0, 0]},
+        "labels": {"keypoints": "cuboid"},
+    }
+    for recipe in (short, BOTH_CAMERAS, *map(YAML(typ="safe").load, bundle.RECIPES.glob("*.yaml"))):
+        validator.validate(recipe)
+    for wrong in (
+        {"sceens": 3},
+        {"camera": {"fov": "wide"}},
+        {"layout": {"count": {"gauss": [1, 2]}}},
+        {"objects": [{"unti": "m"}]},
+    ):
+        assert not validator.is_valid(wrong)

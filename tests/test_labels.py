@@ -7,7 +7,7 @@ from posefall.dataset.run_lengths import compressed, run_lengths
 from posefall.geometry.camera import NEAR_M, Camera
 from posefall.geometry.poses import rigid
 from posefall.labels.masks import label_view
-from posefall.labels.raster import Window
+from posefall.labels.window import Window
 
 UNIT = Camera(20, 10, 1, 1, 0, 0)
 

@@ -11,7 +11,7 @@ from posefall import InputError
 from posefall.geometry.convex import distance
 from posefall.geometry.poses import transform
 from posefall.models.catalogue import load_catalogue
-from posefall.models.collision import collider_of
+from posefall.models.collision import colliders_of
 from posefall.models.resampling import even_mesh
 from posefall.models.texture_sets import TextureSet, group_textures
 from support import HOUSEHOLD, PARTS, make_recipe
@@ -40,7 +40,7 @@ def test_every_format_keeps_its_axes_and_maps_back_to_its_file(tmp_path, name, s
     (item,) = items_of(tmp_path, name)
     assert np.allclose(item.model.bounds_m, [-EXTENTS_M / 2, EXTENTS_M / 2], atol=1e-6)
     assert np.allclose(transform(item.model.model_from_file, brick(scale).bounds), item.model.bounds_m, atol=1e-6)
-    assert (item.model.up, item.unit_inferred) == (("y", False) if name == "a.glb" else ("z", True))
+    assert (item.model.up, item.unit.inferred) == (("y", False) if name == "a.glb" else ("z", True))
 
 
 def test_origin_file_and_a_frame_of_ones_own(tmp_path):
@@ -157,7 +157,7 @@ def test_a_bop_folder_brings_ids_millimetres_frame_and_symmetries(tmp_path):
     turn = {"symmetries_continuous": [{"axis": [0, 0, 1], "offset": [40, 80, 0]}]}
     (tmp_path / "models_info.json").write_text(json.dumps({"5": {}, "8": turn}))
     (item,) = items_of(tmp_path, {"path": ".", "ids": [8]})
-    assert (item.obj_id, item.unit) == (8, "mm")
+    assert (item.obj_id, item.unit.name) == (8, "mm")
     assert np.allclose(item.model.centre_m, [0.04, 0.08, 0.12])
     (centred,) = items_of(tmp_path, {"path": ".", "ids": 8, "origin": "center"})
     assert np.allclose(centred.model.symmetries.continuous[0][1][:2], 0, atol=1e-6)
@@ -172,11 +172,11 @@ def test_a_labelled_object_is_never_also_a_distractor(tmp_path):
 
 def test_collision_pieces_cover_the_mesh_and_leave_a_bowl_hollow(tmp_path):
     bowl, box = (item.model for item in items_of(tmp_path, HOUSEHOLD / "bowl.obj", HOUSEHOLD / "tea_box.obj"))
-    collider = collider_of(bowl)
+    collider = colliders_of([bowl])[0]
     outside_m = [min(distance(vertex[None], piece) for piece in collider.pieces) for vertex in bowl.mesh.vertices]
     assert max(outside_m) <= collider.tolerance_m * 1.01
     assert min(distance(np.zeros((1, 3)), piece) for piece in collider.pieces) > 0.012
-    assert len(collider_of(box).pieces) == 1
+    assert len(colliders_of([box])[0].pieces) == 1
 
 
 def test_resampling_spreads_vertices_evenly_on_the_surface(tmp_path):

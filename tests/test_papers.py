@@ -10,8 +10,8 @@ from posefall import bundle
 from posefall.geometry.poses import transform
 from posefall.plan.cast import choose_cast
 from posefall.plan.randomness import SceneSeed
-from posefall.recipe.templates import write_recipe
 from posefall.runner.gathering import load_assets
+from posefall.runner.initializing import init
 from support import HOUSEHOLD, contents, plan
 
 
@@ -69,7 +69,7 @@ def test_low_and_high_realism_differ_in_nothing_but_the_objects_looks(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(bundle.RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_is_a_template_for_the_users_own_objects(tmp_path, path):
-    write_recipe(path.stem, HOUSEHOLD / "mug.obj", tmp_path / "recipe.yaml")
+    init(path.stem, tmp_path / "recipe.yaml", HOUSEHOLD / "mug.obj")
     recipe = posefall.load_recipe(tmp_path / "recipe.yaml")
     assert [entry.path for entry in recipe.objects] == [(HOUSEHOLD / "mug.obj",)]
     assert recipe.layout == posefall.load_recipe(path).layout

@@ -18,7 +18,7 @@ from .version import __version__
 Arrays = dict[str, np.ndarray]
 
 # Raise this with any change to what is stored or how it is derived.
-_LAYOUT = 3
+_LAYOUT = 6
 
 
 def cache_folder() -> Path:
@@ -36,6 +36,11 @@ def file_digest(path: Path) -> str:
 
 def entry_path(kind: str, key: str, suffix: str = ".npz") -> Path:
     return cache_folder() / f"meshes-{__version__}-{_LAYOUT}" / f"{kind}-{key[:32]}{suffix}"
+
+
+def is_whole(kind: str, key: str) -> bool:
+    """Whether the entry is there and ends as it should, without reading it."""
+    return zipfile.is_zipfile(entry_path(kind, key))
 
 
 def recall(kind: str, key: str) -> Arrays | None:

@@ -15,11 +15,10 @@ from ..geometry.poses import AXES, rigid, rotation_about
 from ..geometry.triangles import first_hit
 from ..models.environment import Scenery, used_digest
 from ..models.material import Material
-from ..models.mesh import Mesh, unique_rows
 from .freezing import Frozen, freeze, markers, metres_per_unit, open_blend
 from .library import as_object, make_still, write_library
 from .material_reading import Look, MaterialReader, nodes_of, output_of
-from .mesh_reading import Corners, cut_out, triangles_by_slot
+from .mesh_reading import Corners, cut_out, joined, triangles_by_slot
 from .metering import brightness_at
 
 # A marker may have been left a little under its surface, or well above it.
@@ -44,7 +43,7 @@ def convert_environment(path: Path, key: str, scratch: Path) -> None:
     ]
     used = _used_files(path, owners)
 
-    reader = MaterialReader()
+    reader = MaterialReader(exact=True)
     looks = {mesh: [reader.look(one) for one in mesh.materials or [None]] for mesh in {t.data for t in surfaces}}
     native = [thing for thing in surfaces if None in looks[thing.data]]
     scenery = _scenery([thing for thing in surfaces if None not in looks[thing.data]], native, looks)
@@ -116,27 +115,9 @@ def _scenery(matte: list[Frozen], native: list[Frozen], looks: dict[Any, list[An
     if len(shapes) > _MOST_NATIVE_MESHES:
         shapes = [[part for shape in shapes for part in shape]]
     plain = Look().material
-    whole, *others = [_joined(groups) for groups in (by_material, *({plain: shape} for shape in shapes))]
+    whole, *others = [joined(groups) for groups in (by_material, *({plain: shape} for shape in shapes))]
     solid = [np.zeros(0, bool), *(flags for _, flags in filter(None, [whole, *others]))]
     return Scenery(whole and whole[0], tuple(mesh for mesh, _ in filter(None, others)), np.concatenate(solid))
-
-
-def _joined(groups: dict[Material, list[tuple[Corners, bool]]]) -> tuple[Mesh, np.ndarray] | None:
-    """One mesh, and which of its faces are solid."""
-    parts = [(part, solid, index) for index, group in enumerate(groups.values()) for part, solid in group]
-    if not parts:
-        return None
-    corners = Corners(*map(np.concatenate, zip(*(part for part, _, _ in parts), strict=True)))
-    solid, slots = (np.repeat([part[k] for part in parts], [len(part[0].points) for part in parts]) for k in (1, 2))
-    # As Blender will hold them, where a face with two corners in one place is a crash.
-    points = corners.points.astype(np.float32).astype(float)
-    sound = (points != np.roll(points, 1, axis=1)).any(axis=2).all(axis=1) & np.isfinite(points).all(axis=(1, 2))
-    if not sound.any():
-        return None
-    corners, points = corners.where(sound), points[sound].reshape(-1, 3)
-    first, faces = unique_rows(points)
-    starts = np.searchsorted(slots[sound], np.arange(len(groups) + 1))
-    return Mesh(points[first], faces.reshape(-1, 3).astype(np.int32), *corners[1:], starts, tuple(groups)), solid[sound]
 
 
 def _on_surface(marker: np.ndarray, solid: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..geometry.poses import AXES, invert, rigid, rotation_about, transform
 from ..geometry.viewpoint import rotation_from_angles
-from ..labels.raster import image_window, lens_of
+from ..labels.raster import lens_of
+from ..labels.window import image_window
 from ..models.material import PROBE_GREY
 from ..picture.exposure import Exposure, Tiles
 from ..picture.surfaces import NORMAL_ONE

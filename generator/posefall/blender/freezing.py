@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ..errors import InputError
-from ..models.reading import MOST_TRIANGLES
+from ..models.parsing import MOST_TRIANGLES
 
 SOFT_COLLECTION = "no collision"
 
@@ -31,7 +31,8 @@ def open_blend(path: Path) -> Any:
     """Returns its scene. Neither its scripts nor its Python drivers run."""
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
     # The one handler that comes before the file is first evaluated.
-    bpy.app.handlers.version_update.append(bpy.app.handlers.persistent(_mute_python_drivers))
+    if _mute_python_drivers not in bpy.app.handlers.version_update:
+        bpy.app.handlers.version_update.append(bpy.app.handlers.persistent(_mute_python_drivers))
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
     except RuntimeError as error:
@@ -80,6 +81,8 @@ def freeze(scene: Any) -> list[Frozen]:
         other.use = other == layer
     scene.camera = scene.camera or bpy.data.objects.new("Posefall camera", bpy.data.cameras.new("Posefall camera"))
     bpy.ops.render.render(scene=scene.name)
+    bpy.utils.unregister_class(Notary)
+    _local.cache_clear()
     if failures:
         raise failures[0]
     scene.world = _local(scene.world)
@@ -150,5 +153,11 @@ def markers(scene: Any) -> dict[str, np.ndarray]:
         return pose(thing.parent) @ np.array(thing.matrix_parent_inverse) @ own if thing.parent else own
 
     parents, to_metres = {thing.parent for thing in scene.objects}, np.diag([metres_per_unit(scene)] * 3 + [1.0])
-    empties = [thing for thing in scene.objects if thing.type == "EMPTY" and thing.instance_type == "NONE"]
+    # The view layer lacks excluded collections. Force fields and reference pictures are empties only to Blender.
+    empties = [
+        thing
+        for thing in bpy.context.view_layer.objects
+        if (thing.type, thing.instance_type, getattr(thing.field, "type", "NONE")) == ("EMPTY", "NONE", "NONE")
+        and thing.empty_display_type != "IMAGE"
+    ]
     return {thing.name: to_metres @ pose(thing) for thing in sorted(set(empties) - parents, key=lambda one: one.name)}

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry.color import srgb_from_linear, to_bytes
+from ..models.material import Material
+from ..models.mesh import Mesh, unique_rows
 from .material_reading import Look
 
 
@@ -41,7 +43,7 @@ def triangles_by_slot(mesh: Any, looks: list[Look]) -> list[Corners]:
     parts = []
     for slot, look in enumerate(looks):
         own_loops, own_vertices = loops[slots == slot], vertices[slots == slot]
-        name, mapping = next(iter(look.mappings), (None, (1, 0, 0, 0, 1, 0)))
+        name, mapping = look.mapping or (None, (1, 0, 0, 0, 1, 0))
         layer = next((one for one in mesh.uv_layers if one.name == name or (not name and one.active_render)), None)
         uvs = _values(layer.uv, "vector", 2)[own_loops] if layer else np.zeros((len(own_loops), 3, 2))
         matrix, colors = np.reshape(mapping, (2, 3)), np.full((len(own_loops), 3, 3), 255, np.uint8)
@@ -67,3 +69,21 @@ def cut_out(corners: Corners, opaque: np.ndarray, steps: int) -> Corners:
         opaque[middles[..., 1].astype(int) % len(opaque), middles[..., 0].astype(int) % opaque.shape[1]]
     )
     return Corners(*((weights[kept] @ array[faces]).astype(array.dtype) for array in corners))
+
+
+def joined(groups: dict[Material, list[tuple[Corners, bool]]]) -> tuple[Mesh, np.ndarray] | None:
+    """One mesh, and which of its faces are solid."""
+    parts = [(part, solid, index) for index, group in enumerate(groups.values()) for part, solid in group]
+    if not parts:
+        return None
+    corners = Corners(*map(np.concatenate, zip(*(part for part, _, _ in parts), strict=True)))
+    solid, slots = (np.repeat([part[k] for part in parts], [len(part[0].points) for part in parts]) for k in (1, 2))
+    # As Blender will hold them, where a face with two corners in one place is a crash.
+    points = corners.points.astype(np.float32).astype(float)
+    sound = (points != np.roll(points, 1, axis=1)).any(axis=2).all(axis=1) & np.isfinite(points).all(axis=(1, 2))
+    if not sound.any():
+        return None
+    corners, points = corners.where(sound), points[sound].reshape(-1, 3)
+    first, faces = unique_rows(points)
+    starts = np.searchsorted(slots[sound], np.arange(len(groups) + 1))
+    return Mesh(points[first], faces.reshape(-1, 3).astype(np.int32), *corners[1:], starts, tuple(groups)), solid[sound]

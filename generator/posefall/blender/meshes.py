@@ -53,17 +53,19 @@ def simplified(mesh: Mesh, most_faces: int) -> Mesh:
     if len(mesh.faces) <= most_faces:
         return mesh
     scene = bpy.data.scenes.new("Posefall simplifying")
-    # Without its sharp edges, along which it would be in pieces.
-    thing = bpy.data.objects.new("Posefall simplifying", make_mesh(replace(mesh, normals=np.ones_like(mesh.normals))))
+    # Without its sharp edges, along which it would be in pieces, and near the origin, for single precision.
+    centre = mesh.bounds.mean(axis=0)
+    whole = replace(mesh, vertices=mesh.vertices - centre, normals=np.ones_like(mesh.normals))
+    thing = bpy.data.objects.new("Posefall simplifying", make_mesh(whole))
     try:
         scene.collection.objects.link(thing)
         thing.modifiers.new("fewer", "DECIMATE").ratio = most_faces / len(mesh.faces)
         scene.view_layers[0].update()
         fewer = thing.evaluated_get(scene.view_layers[0].depsgraph).data
-        parts = triangles_by_slot(fewer, [Look()] * len(mesh.materials))
+        parts = triangles_by_slot(fewer, [Look(color_layer=COLOR_ATTRIBUTE)] * len(mesh.materials))
     finally:
         bpy.data.batch_remove([thing.data, thing, scene])
     parts = [part.where(np.cross(*np.diff(part.points, axis=1).transpose(1, 0, 2)).any(axis=1)) for part in parts]
-    points, _, uvs, _ = map(np.concatenate, zip(*parts, strict=True))
+    points, _, uvs, colors = map(np.concatenate, zip(*parts, strict=True))
     starts = np.cumsum([0, *(len(part.points) for part in parts)])
-    return Mesh.from_triangles(points, uvs, None, starts, mesh.materials)
+    return Mesh.from_triangles(points + centre, uvs, colors, starts, mesh.materials)

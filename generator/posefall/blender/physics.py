@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ..geometry.poses import nearest_rigid, rescaled, rigid
-from ..models.collision import Collider, collider_of
+from ..models.collision import Collider, colliders_of, is_crowd
 from ..models.model import Model
 from .meshes import add_triangles
 
@@ -21,6 +21,8 @@ _GRAVITY_UNITS_S2 = 4.0
 _SETTLING_FRAME_S = 0.5
 _MOST_SETTLING_FRAMES = 120
 _STILL_UNITS = 0.004
+# How far nine bodies in ten, and all, may still move in two frames.
+_TREMBLING_UNITS, _CALMING_FRAMES = (0.05, 0.3), 3
 # Bullet multiplies the two bodies' values. More than this makes resting bodies walk.
 _FRICTION = 0.6
 
@@ -33,6 +35,7 @@ class _Tuning(NamedTuple):
 
 # Where only the end matters, bodies fall as if through water, which allows longer steps.
 _SETTLING = _Tuning(0.4, 0.55, 80)
+_POURING, _CALMING = _Tuning(0.65, 0.7, 44), _Tuning(0.97, 0.99, 120)
 _FALLING = _Tuning(0.01, 0.1, 240)
 
 
@@ -40,19 +43,25 @@ class BulletPhysics:
     def settle(
         self, models: Sequence[Model], world_from_models: np.ndarray, ground: np.ndarray | None
     ) -> np.ndarray | None:
-        radii = np.array([collider_of(model).radius_m for model in models])
-        still_m = _STILL_UNITS / _units_per_m(models)
-        trajectory = [world_from_models]
+        radii, units_per_m = np.array([one.radius_m for one in colliders_of(models)]), _units_per_m(models)
+        crowded, trajectory = is_crowd(models), [world_from_models]
+        tuning = _POURING if crowded else _SETTLING
         with _simulation(
-            models, world_from_models, ground, _SETTLING_FRAME_S, _MOST_SETTLING_FRAMES, _SETTLING
+            models, world_from_models, ground, _SETTLING_FRAME_S, _MOST_SETTLING_FRAMES, tuning
         ) as moments:
             for poses in moments:
                 change = np.abs(poses - trajectory[max(len(trajectory) - 2, 0)])
                 trajectory.append(poses)
-                moved_m = change[:, :3, 3].max(axis=1) + change[:, :3, :3].max(axis=(1, 2)) * radii
-                if len(trajectory) > 5 and moved_m.max() < still_m:
+                moved = (change[:, :3, 3].max(axis=1) + change[:, :3, :3].max(axis=(1, 2)) * radii) * units_per_m
+                if len(trajectory) > 5 and moved.max() < _STILL_UNITS:
                     return np.array(trajectory)
-        return None
+                # A large pile trembles for ever, so once nothing falls it is brought to rest.
+                if len(trajectory) > 5 and crowded and (np.quantile(moved, (0.9, 1)) < _TREMBLING_UNITS).all():
+                    break
+            else:
+                return None
+        with _simulation(models, trajectory[-1], ground, _SETTLING_FRAME_S, _CALMING_FRAMES, _CALMING) as moments:
+            return np.array([*trajectory, *moments])
 
     def fall(
         self,
@@ -71,7 +80,7 @@ class BulletPhysics:
 
 
 def _units_per_m(models: Sequence[Model]) -> float:
-    radii = [collider_of(model).radius_m for model in models]
+    radii = [collider.radius_m for collider in colliders_of(models)]
     return 0.5 / math.sqrt(np.median(radii) * min(radii))
 
 
@@ -80,7 +89,7 @@ def _simulation(
     models: Sequence[Model], start: np.ndarray, ground: np.ndarray | None, frame_s: float, frames: int, tuning: _Tuning
 ) -> Iterator[Iterator[np.ndarray]]:
     """Yields `world_from_model`, frame by frame."""
-    colliders = [collider_of(model) for model in models]
+    colliders = colliders_of(models)
     units_per_m = _units_per_m(models)
     scene = bpy.data.scenes.new("Posefall drop")
     made: list[Any] = []

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..geometry.camera import RigCamera
 from ..geometry.poses import invert
-from ..labels.raster import Window, covered_window, image_window, projected
+from ..labels.raster import covered_window, projected
+from ..labels.window import Window, image_window
 from ..picture.exposure import Exposure, Light, Patch, Tiles
 from ..picture.quality import QUALITIES, SAMPLES_PER_SIDE
 from ..picture.surfaces import NORMAL_ONE
@@ -57,7 +58,8 @@ class Tracer:
 
     def batches(self, shots: Sequence[Shot]) -> Iterator[Sequence[Shot]]:
         """Runs of shots that can share their light, of about equal length."""
-        most = self._quality.most_sharing(shots[0][1].camera) if self._cycles and not self._plain_samples else 1
+        most = min(self._quality.most_sharing(member.camera.pinhole) for _, member in shots)
+        most = most if self._cycles and not self._plain_samples else 1
         poses = [self._scene.views[index].world_from_bodies for index, _ in shots]
         moves = [k for k in range(1, len(shots)) if not np.array_equal(poses[k], poses[k - 1])]
         for still in np.split(np.arange(len(shots)), moves):
@@ -67,7 +69,9 @@ class Tracer:
     def expose(self, batch: Sequence[Shot]) -> Sequence[Exposure | Tiles]:
         self._stage.show(self._scene.views[batch[0][0]])
         if self._plain_samples:
-            whole = [self._patch(shot, image_window(shot[1].camera), self._plain_samples, False) for shot in batch]
+            whole = [
+                self._patch(shot, image_window(shot[1].camera.pinhole), self._plain_samples, False) for shot in batch
+            ]
             return [Exposure(None, [], [patch], self._cycles) for patch in whole]
         samples = self._quality.light_samples(len(batch)) if self._cycles else self._quality.eevee_samples
         lights = [self._light(shot, samples) for shot in batch]
@@ -109,7 +113,7 @@ class Tracer:
     def _light(self, shot: Shot, samples: int) -> Light:
         render = self._blender_scene.render
         render.use_border = render.film_transparent = False
-        camera = self._quality.light_camera(shot[1].camera)
+        camera = self._quality.light_camera(shot[1].camera.pinhole)
         self._stage.look(camera, self._world_from_camera(shot))
         passes = self._render(shot, samples, light=True)
         depth_m = passes["Depth"][..., 0]
@@ -127,7 +131,7 @@ class Tracer:
         )
 
     def _patch(self, shot: Shot, window: Window, samples: int, held_out: bool) -> Patch:
-        render, camera = self._blender_scene.render, shot[1].camera
+        render, camera = self._blender_scene.render, shot[1].camera.pinhole
         over_photo = self._scene.views[shot[0]].backdrop is not None
         render.film_transparent = held_out or over_photo
         self._blender_scene.cycles.film_transparent_glass = over_photo
@@ -148,7 +152,7 @@ class Tracer:
 
     def _shiny_windows(self, shot: Shot, light: Light) -> list[Window]:
         """Disjoint rectangles that hold all shiny bodies, but for those that are wholly behind something."""
-        camera = shot[1].camera
+        camera = shot[1].camera.pinhole
         image, poses = (
             image_window(camera),
             invert(self._world_from_camera(shot)) @ self._scene.views[shot[0]].world_from_bodies,

@@ -38,16 +38,17 @@ def _takes_recipe(command: Callable[..., Any]) -> Callable[..., Any]:
 @commands.command()
 @click.argument("template", default="quickstart")
 @click.option("--objects", type=_PATH, help="Your meshes: a file, a folder or a glob.")
+@click.option("--calibration", type=_PATH, multiple=True, help="Your camera's file; twice for a stereo pair's two.")
 @click.option("--out", type=_PATH, default="recipe.yaml", show_default=True)
-def init(template: str, objects: Path | None, out: Path) -> None:
+@click.pass_obj
+def init(
+    worker_command: Sequence[str] | None, template: str, objects: Path | None, calibration: tuple[Path, ...], out: Path
+) -> None:
     """Write a first recipe."""
-    from ..models.files import find_files
-    from ..models.reading import MESH_SUFFIXES
-    from ..recipe.templates import write_recipe
+    from ..runner.initializing import init
+    from .console import ConsoleListener
 
-    if objects is not None:
-        find_files([objects.absolute()], MESH_SUFFIXES)
-    write_recipe(template, objects, out)
+    init(template, out, objects, calibration, listener=ConsoleListener(), worker_command=worker_command)
     click.echo(out)
     click.echo(f"Next: posefall preview {out}, then posefall generate {out}", err=True)
 
@@ -157,6 +158,15 @@ def export(dataset: Path, name: str, out: Path | None) -> None:
     with ConsoleListener() as listener:
         folder = export(open_dataset(dataset), name, out, listener.progress)
     click.echo(folder)
+
+
+@commands.command()
+@click.option("--markdown", is_flag=True, help="The reference page instead.")
+def schema(markdown: bool) -> None:
+    """Print the recipe's JSON Schema, for editors."""
+    from ..recipe.publishing import json_schema, reference
+
+    click.echo(reference() if markdown else json_schema(), nl=False)
 
 
 @commands.command()

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.camera import Camera
+from ..geometry.distortion import Distortion
 from ..geometry.symmetry import Symmetries
 from ..geometry.viewpoint import angles_deg, soft_bins, view_from_model
 from ..labels.masks import Silhouette, ViewLabels, bounding_window
-from ..labels.raster import Window
-from ..recipe.schema import ViewpointSpec
+from ..labels.window import Window
+from ..recipe.labels import ViewpointSpec
 
 _DEPTH_LEVELS = 65535
 FINEST_DEPTH_MM = 0.1
+_MODEL_NAMES: dict[Any, str] = {"opencv": "OPENCV", "fisheye": "OPENCV_FISHEYE"}
 
 
 def pose_entries(pose: np.ndarray, direction: str) -> dict[str, list[float]]:
@@ -31,13 +34,46 @@ def poses_from_entries(entries: list[dict[str, Any]], direction: str) -> np.ndar
     return poses
 
 
+def lens_entries(camera: Camera) -> dict[str, Any]:
+    """A camera with distortion has no `cam_K`, which a reader would take for a pinhole's."""
+    if camera.distortion is None:
+        return {"cam_K": camera.K.ravel().tolist()}
+    model = {
+        "image_width": camera.width,
+        "image_height": camera.height,
+        "projection_model_type": _MODEL_NAMES[camera.distortion.model],
+        "projection_params": [camera.fx, camera.fy, camera.cx, camera.cy, *camera.distortion.coefficients],
+    }
+    return {"cam_model": model}
+
+
+def lens_from_entries(entry: dict[str, Any]) -> tuple[np.ndarray, Distortion | None]:
+    if "cam_model" not in entry:
+        return np.array(entry["cam_K"], float).reshape(3, 3), None
+    fx, fy, cx, cy, *coefficients = map(float, entry["cam_model"]["projection_params"])
+    model = {name: model for model, name in _MODEL_NAMES.items()}[entry["cam_model"]["projection_model_type"]]
+    return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), Distortion(model, tuple(coefficients))
+
+
+def nominal_camera(camera: Camera) -> dict[str, Any]:
+    """camera.json."""
+    pinhole = {key: getattr(camera, key) for key in ("fx", "fy", "cx", "cy")}
+    lens = lens_entries(camera) if camera.distortion else pinhole
+    return {"width": camera.width, "height": camera.height, **lens, "depth_scale": FINEST_DEPTH_MM}
+
+
+def depth_levels(depth_m: np.ndarray, scale_mm: float) -> np.ndarray:
+    """What lies beyond 16 bits becomes 0."""
+    levels = np.rint(depth_m * (1000 / scale_mm))
+    levels[levels > _DEPTH_LEVELS] = 0
+    return levels.astype(np.uint16)
+
+
 def stored_depth(labels: ViewLabels) -> tuple[np.ndarray, float]:
     """16-bit depth and its scale in mm, doubled until every labelled object fits. Scenery beyond that becomes 0."""
     needed_mm = float(labels.depth_m.max(where=labels.owners >= 0, initial=0)) * 1000 / (_DEPTH_LEVELS - 1)
     scale_mm = FINEST_DEPTH_MM * 2 ** math.ceil(math.log2(max(needed_mm / FINEST_DEPTH_MM, 1)))
-    levels = np.rint(labels.depth_m * (1000 / scale_mm))
-    levels[levels > _DEPTH_LEVELS] = 0
-    return levels.astype(np.uint16), scale_mm
+    return depth_levels(labels.depth_m, scale_mm), scale_mm
 
 
 def info_entry(silhouette: Silhouette, visible: np.ndarray, depth: np.ndarray) -> dict[str, Any]:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..geometry.camera import Camera, RigCamera
-from ..geometry.poses import invert
-from ..labels.masks import label_view
-from ..labels.raster import image_window
-from ..plan.scene import Scene, View
+from ..geometry.poses import invert, transform
+from ..labels.keypoints import keypoint_rows
+from ..labels.masks import ViewLabels, label_view
+from ..labels.window import image_window
+from ..plan.scene import Scene
 from ..recipe.schema import Recipe
-from .annotations import info_entry, pose_entries, stored_depth, viewpoint_entry
+from .annotations import info_entry, lens_entries, pose_entries, stored_depth, viewpoint_entry
+from .extra_maps import Shot, write_extra_maps
 from .layout import WORK, CameraFiles, Chunk, record_path
 from .run_lengths import run_lengths, tight_box
 from .storage import checksum, mask_png, picture_bytes, read_json, write_json, write_png
@@ -30,6 +32,7 @@ class ChunkWriter:
         self._final = root / chunk.place
         self._aside = root / WORK / chunk.place.replace("/", "-")
         self._frames: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in recipe.camera_names}
+        self._tables = (*_TABLES, *["scene_gt_keypoints"] * recipe.has_keypoints)
         self._checksums: dict[str, int] = {}
         for name in self._frames:
             for kind in ("rgb", "depth", "mask", "mask_visib"):
@@ -43,7 +46,15 @@ class ChunkWriter:
     def add_labels(self, scene: Scene, view_index: int, member: RigCamera) -> None:
         view, camera, image_id = scene.views[view_index], member.camera, self._image_id(scene, view_index)
         files = CameraFiles(self._aside, member.name)
-        frame = self._label(files, image_id, scene, view, camera, invert(view.world_from_rig @ member.rig_from_camera))
+        camera_from_world = invert(view.world_from_rig @ member.rig_from_camera)
+        poses = camera_from_world @ view.world_from_bodies
+        meshes = [(body.mesh.vertices, body.mesh.faces, pose) for body, pose in zip(scene.bodies, poses, strict=True)]
+        labels = label_view(camera, meshes, sum(body.obj_id is not None for body in scene.bodies))
+        frame = self._label(files, image_id, scene, labels, camera, poses)
+        frame["scene_camera"] |= pose_entries(camera_from_world, "w2c")
+        shot = Shot(scene, view_index, member, meshes, labels, frame["scene_camera"]["depth_scale"])
+        for path in write_extra_maps(self._recipe, files, image_id, shot):
+            self._checksums[path.relative_to(self._aside).as_posix()] = checksum(path)
         frame["scene_camera"] |= {"scene": scene.number, "view": view_index}
         if scene.location:
             frame["scene_camera"]["location"] = scene.location.full_name
@@ -65,19 +76,15 @@ class ChunkWriter:
         return files.image("rgb", self._image_id(scene, view_index), f".{self._recipe.output.image}")
 
     def _label(
-        self, files: CameraFiles, image_id: int, scene: Scene, view: View, camera: Camera, camera_from_world: np.ndarray
+        self, files: CameraFiles, image_id: int, scene: Scene, labels: ViewLabels, camera: Camera, poses: np.ndarray
     ) -> dict[str, Any]:
-        poses = camera_from_world @ view.world_from_bodies
         labelled = [(body.obj_id, body.model) for body in scene.bodies if body.obj_id is not None and body.model]
-        meshes = [(body.mesh.vertices, body.mesh.faces, pose) for body, pose in zip(scene.bodies, poses, strict=True)]
-        labels = label_view(camera, meshes, len(labelled))
         depth, depth_scale = stored_depth(labels)
         write_png(files.image("depth", image_id), depth)
-        frame: dict[str, Any] = {name: [] for name in (*_TABLES, "annotations")}
+        frame: dict[str, Any] = {name: [] for name in (*self._tables, "annotations")}
         frame["scene_camera"] = {
-            "cam_K": camera.K.ravel().tolist(),
+            **lens_entries(camera),
             "depth_scale": depth_scale,
-            **pose_entries(camera_from_world, "w2c"),
         }
         image = image_window(camera)
         for index, ((obj_id, model), silhouette) in enumerate(zip(labelled, labels.silhouettes, strict=True)):
@@ -93,6 +100,9 @@ class ChunkWriter:
             frame["scene_gt"].append({"obj_id": obj_id, **pose_entries(poses[index], "m2c")})
             frame["scene_gt_info"].append(info)
             frame["scene_gt_viewpoint"].append(viewpoint)
+            if model.keypoints_m is not None:
+                points = transform(poses[index], model.keypoints_m)
+                frame["scene_gt_keypoints"].append(keypoint_rows(camera, points, labels.depth_m, model.diagonal_m))
             if info["px_count_visib"]:
                 frame["annotations"].append(
                     {
@@ -112,8 +122,10 @@ class ChunkWriter:
     def commit(self, seconds: dict[str, float]) -> None:
         for name, unordered in self._frames.items():
             files, frames = CameraFiles(self._aside, name), dict(sorted(unordered.items()))
-            for table in _TABLES:
+            for table in self._tables:
                 write_json(files.table(table), {image_id: frame[table] for image_id, frame in frames.items()})
+            if self._recipe.has_keypoints:
+                self._checksums[files.table("scene_gt_keypoints").name] = checksum(files.table("scene_gt_keypoints"))
             annotations = [annotation for frame in frames.values() for annotation in frame["annotations"]]
             coco = {
                 "info": {"description": "Generated by Posefall"},

@@ -28,7 +28,20 @@ def write_coco(dataset: Dataset, split: str, output: Output) -> None:
 
 
 def coco_categories(dataset: Dataset) -> list[dict[str, Any]]:
-    return [{"id": obj_id, "name": model.name, "supercategory": "object"} for obj_id, model in dataset.models.items()]
+    categories = []
+    for obj_id, model in dataset.models.items():
+        names = [str(number) for number in range(len(model.info.get("keypoints", ())))]
+        points = {"keypoints": names, "skeleton": []} if names else {}
+        categories.append({"id": obj_id, "name": model.name, "supercategory": "object"} | points)
+    return categories
+
+
+def _keypoint_entries(rows: list[list[float]]) -> dict[str, Any]:
+    """COCO's pixels begin at their corners, and a point outside the picture is all zeros."""
+    flat = [
+        value for x, y, flag in rows for value in ((round(x + 0.5, 4), round(y + 0.5, 4), flag) if flag else (0, 0, 0))
+    ]
+    return {"keypoints": flat, "num_keypoints": sum(flag > 0 for *_, flag in rows)}
 
 
 def coco_frames(dataset: Dataset, split: str, output: Output) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
@@ -38,6 +51,7 @@ def coco_frames(dataset: Dataset, split: str, output: Output) -> Iterator[tuple[
         for camera in dataset.cameras:
             files = CameraFiles(chunk, camera)
             source, infos = read_json(files.table("scene_gt_coco")), read_json(files.table("scene_gt_info"))
+            keypoints = read_json(path) if (path := files.table("scene_gt_keypoints")).exists() else None
             # The chunk's file has one annotation for each instance with a visible pixel, in order.
             pending = iter(source["annotations"])
             for image in source["images"]:
@@ -60,6 +74,7 @@ def coco_frames(dataset: Dataset, split: str, output: Output) -> Iterator[tuple[
                             "bbox_whole": boxes["whole"],
                             "visibility": info["visib_fract"],
                             "gt_index": index,
+                            **(_keypoint_entries(keypoints[str(image["id"])][index]) if keypoints else {}),
                         }
                     )
                 file_name = (chunk.relative_to(dataset.root) / image["file_name"]).as_posix()

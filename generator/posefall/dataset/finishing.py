@@ -2,12 +2,11 @@
 
 import time
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..recipe.schema import Recipe
-from .annotations import FINEST_DEPTH_MM
+from .annotations import nominal_camera
 from .chunk_writer import BOP_LEAST_VISIBLE, chunk_record
 from .coco import write_coco
 from .exports.exporting import EXPORTS, export
@@ -43,7 +42,7 @@ def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks:
             + _DEPTH * (not crops)
         )
     if not crops:
-        write_json(root / "camera.json", asdict(camera) | {"depth_scale": FINEST_DEPTH_MM}, indent=1)
+        write_json(root / "camera.json", nominal_camera(camera), indent=1)
         if "test" in dataset.splits:
             write_json(root / "test_targets_bop19.json", bop_targets(dataset))
     for split in dataset.splits:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import bundle
+from ..cache import digest_of
 from ..errors import InputError
 from ..plan.assets import Assets
 from ..recipe.layers import BUNDLED
@@ -25,7 +26,7 @@ _FREE_KEYS = (
     "output.min_visibility",
     "layout.per_object",
 )
-_PATH_KEYS = ("path", "textures", "dataset")
+_PATH_KEYS = ("path", "textures", "dataset", "calibration")
 
 
 def new_manifest(recipe: Recipe, assets: Assets, root: Path, blender_version: str) -> dict[str, Any]:
@@ -39,9 +40,15 @@ def new_manifest(recipe: Recipe, assets: Assets, root: Path, blender_version: st
         "views": recipe.view_count,
         "chunks": {chunk.place: len(chunk.scenes) for chunk in plan_chunks(recipe, assets)},
         "seconds": {},
-        "assets": assets.digests(),
+        "assets": assets.digests() | _calibration_digest(recipe),
         "recipe": _portable(recipe.model_dump(), root),
     }
+
+
+def _calibration_digest(recipe: Recipe) -> dict[str, str]:
+    spec = recipe.camera
+    cameras = [(member.camera, member.rig_from_camera.round(12).tolist()) for member in spec.members]
+    return {"the calibration": digest_of(cameras)} if any(lens.calibration for lens in (spec, *spec.rig)) else {}
 
 
 def _portable(value: Any, root: Path) -> Any:

@@ -40,8 +40,9 @@ def model_info(item: Item) -> dict[str, Any]:
         **{f"min_{axis}": round(low * 1000, 5) for axis, low in zip("xyz", model.bounds_m[0].tolist(), strict=True)},
         **{f"size_{axis}": round(size * 1000, 5) for axis, size in zip("xyz", model.size_m.tolist(), strict=True)},
         **symmetry_entries(model.symmetries),
+        **({} if model.keypoints_m is None else {"keypoints": (model.keypoints_m * 1000).round(5).tolist()}),
         "up": model.up,
-        "file_unit": item.unit,
+        "file_unit": item.unit.name,
         "model_from_file": (np.diag([1000, 1000, 1000, 1]) @ model.model_from_file + 0.0).ravel().tolist(),
     }
 
@@ -69,15 +70,8 @@ def _srgb(linear: np.ndarray) -> np.ndarray:
 
 
 def _corner_colors(mesh: Mesh) -> np.ndarray:
-    linear = LINEAR_FROM_BYTE[mesh.colors]
-    for index, material in enumerate(mesh.materials):
-        faces = mesh.material_faces(index)
-        linear[faces] *= material.color or (1, 1, 1)
-        if material.color_map is not None:
-            height, width, _ = material.color_map.shape
-            columns, rows = (mesh.uvs[faces] % 1 * (width, height)).astype(int).transpose(2, 0, 1)
-            linear[faces] *= LINEAR_FROM_BYTE[material.color_map[height - 1 - rows, columns % width]]
-    return _srgb(linear)
+    count = len(mesh.faces)
+    return _srgb(mesh.colors_at(np.arange(count).repeat(3), np.tile(np.eye(3), (count, 1)))).reshape(count, 3, 3)
 
 
 def _write_eval_model(path: Path, item: Item) -> None:

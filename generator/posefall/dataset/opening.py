@@ -20,6 +20,10 @@ def open_dataset(path: str | Path) -> Dataset:
     if not (folder / INFO_NAME).exists() and (ycbv := open_ycbv(root)):
         return ycbv
     if not folder.is_dir():
+        if any(root.glob("*/*/_object_settings.json")):
+            raise InputError(
+                f"{root} is in Falling Things' format, which is not read; name the dataset that it came from"
+            )
         raise InputError(f"{root} is not a dataset, since it has no models folder; name the folder that holds one")
     manifest = read_manifest(root) if (root / MANIFEST).exists() else None
     crops = bool(manifest and manifest["recipe"]["layout"]["kind"] == "single")

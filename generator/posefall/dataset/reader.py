@@ -1,7 +1,7 @@
 """Reads any dataset in BOP's layout, generated or real. Pixels are loaded when they are asked for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ from PIL import Image
 from ..errors import InputError
 from ..geometry.camera import Camera
 from ..geometry.convex import hull_of
+from ..geometry.distortion import Distortion
 from ..geometry.symmetry import Symmetries
 from ..models.bop_models import read_symmetries
 from ..models.material import rgb_pixels
-from .annotations import poses_from_entries
+from .annotations import lens_from_entries, poses_from_entries
 from .layout import CameraFiles
 from .storage import read_json, read_pixels, reading
 
@@ -91,12 +92,13 @@ class Frame:
     depth_scale: float
     camera_from_world: np.ndarray | None
     instances: list[Instance]
+    distortion: Distortion | None = field(default=None, kw_only=True)  # with one, K alone does not project
 
     @cached_property
     def camera(self) -> Camera:
         with reading(self.rgb_path), self.picture() as image:
             (fx, _, cx), (_, fy, cy), _ = self.K.tolist()
-            return Camera(image.width, image.height, fx, fy, cx, cy)
+            return Camera(image.width, image.height, fx, fy, cx, cy, self.distortion)
 
     @property
     def depth_path(self) -> Path:
@@ -118,6 +120,15 @@ class Frame:
     def depth_m(self) -> np.ndarray:
         """Camera z, and 0 where there is no reading."""
         return read_pixels(self.depth_path) * (self.depth_scale / 1000)
+
+    def sensor_depth_m(self) -> np.ndarray:
+        """Where the recipe has `sensor.depth`."""
+        return read_pixels(self.files.image("depth_sensor", self.image_id)) * (self.depth_scale / 1000)
+
+    def label_map(self, kind: str) -> np.ndarray:
+        """`normals`, `coordinates` (in mm) or `disparity`, where the recipe asked for them."""
+        with reading(path := self.files.image(kind, self.image_id, ".npz")), np.load(path) as arrays:
+            return arrays[kind]
 
     def whole_mask(self, index: int) -> np.ndarray:
         return read_pixels(self.files.mask("mask", self.image_id, index), "L") > 0
@@ -186,16 +197,18 @@ class Dataset:
             for key in keys:
                 entry, absent = cameras[key], [None] * len(truths.get(key, []))
                 rows = zip(truths.get(key, []), infos.get(key, absent), views.get(key, absent), strict=True)
+                K, distortion = lens_from_entries(entry)
                 frames.append(
                     Frame(
                         split,
                         files,
                         int(key),
                         folder / f"{int(key):06d}{suffix}",
-                        np.array(entry["cam_K"], float).reshape(3, 3),
+                        K,
                         float(entry.get("depth_scale", 1)),
                         poses_from_entries([entry], "w2c")[0] if "cam_R_w2c" in entry else None,
                         [Instance(int(truth["obj_id"]), next(poses), info, view) for truth, info, view in rows],
+                        distortion=distortion,
                     )
                 )
         except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -1,36 +1,45 @@
 """What recipes take from annotated datasets: poses to replay, and photographs whose objects are to be covered."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..geometry.poses import nearest_rigid, transform
+from ..labels.masks import draw_silhouette
+from ..labels.window import image_window
 from ..models.bop_models import bop_id
-from ..models.catalogue import Catalogue, Item, blamed_on
-from ..models.model import METRES_PER_UNIT
+from ..models.catalogue import Catalogue, Item
 from ..plan.assets import RealView
 from ..plan.covering import can_be_covered
 from ..plan.scene import Photo
 from ..recipe.scenery import Background, Layout
-from ..recipe.schema import Recipe
+from ..recipe.schema import Recipe, blamed_on
 from ..recipe.section import Key
 from .coverage import models_of, projected_box
 from .opening import open_dataset
-from .reader import Dataset, Frame, StoredModel
+from .reader import Dataset, Frame
 from .shard_reader import CropDataset
 
 # Published poses are a little off, and objects cast shadows. The margin is a share of the box's longer side.
 _COVER_MARGIN, _LEAST_COVER_MARGIN_PX = 0.1, 4
 _SIZE_TOLERANCE = 0.03  # of a model's diagonal
+_MASK_TOLERANCE = 0.1
 
 
-def _selected(recipe: Recipe, key: Key, spec: Layout | Background) -> tuple[Dataset, str, Iterator[tuple[int, Frame]]]:
-    """The dataset, the split, and the chosen frames with their scenes' ids."""
+class Source(NamedTuple):
+    dataset: Dataset
+    split: str
+    frames: list[tuple[int, Frame]]  # with their scenes' ids
+
+
+def _selected(recipe: Recipe, key: Key, spec: Layout | Background) -> Source:
     assert spec.dataset
     with blamed_on(recipe, *key, "dataset"):
         dataset = open_dataset(spec.dataset)
-        if not dataset.chunks or isinstance(dataset, CropDataset):
+        if isinstance(dataset, CropDataset):
+            raise InputError(f"{spec.dataset} holds crops, and no whole photographs; name another dataset")
+        if not dataset.chunks:
             raise InputError(f"{spec.dataset} has no train, val or test folder with scenes in it")
     name = spec.split or ("test" if "test" in dataset.splits else dataset.splits[0])
     # A split may be named with its type, as in test_primesense.
@@ -44,15 +53,22 @@ def _selected(recipe: Recipe, key: Key, spec: Layout | Background) -> tuple[Data
         raise recipe.mistake((*key, "split"), f"could be any of {types}; name one of them")
     if absent := sorted(set(spec.scenes or ()) - set(scenes)):
         raise recipe.mistake((*key, "scenes"), f"the split has no scene {absent[0]}; it has {sorted(scenes)[:50]}")
-
-    def frames() -> Iterator[tuple[int, Frame]]:
+    frames = []
+    with blamed_on(recipe, *key, "dataset"):
         for scene_id in sorted(set(spec.scenes or scenes)):
             own = dataset.read_chunk(split, scenes[scene_id], dataset.cameras[0], viewpoints=False)
             if not any(frame.instances for frame in own):
                 raise InputError(f"{scenes[scene_id]} has no poses; choose a split or scenes with a scene_gt.json")
-            yield from ((scene_id, frame) for frame in own)
+            frames += [(scene_id, frame) for frame in own]
+    return Source(dataset, split, frames)
 
-    return dataset, split, frames()
+
+def replayed_source(recipe: Recipe) -> Source:
+    source = _selected(recipe, ("layout",), recipe.layout)
+    is_default = [entry.path for entry in recipe.objects] == [(recipe.layout.dataset,)]
+    if is_default and not any(model.path.is_file() for model in source.dataset.models.values()):
+        raise recipe.mistake(("layout", "dataset"), "has no models; add `objects`, with the dataset's ids")
+    return source
 
 
 def covered_photos(recipe: Recipe, index: int) -> list[Photo]:
@@ -73,11 +89,12 @@ def covered_photos(recipe: Recipe, index: int) -> list[Photo]:
     return photos
 
 
-def real_views(recipe: Recipe, catalogue: Catalogue) -> tuple[str, dict[int, dict[int, RealView]]]:
-    """The split, and its views by scene and image id. Poses of objects that the recipe lacks are left out."""
-    dataset, split, frames = _selected(recipe, ("layout",), recipe.layout)
-    known = [item for item in catalogue.items if item.obj_id in dataset.models]
-    theirs_from_ours = {item.obj_id: _same_frame(recipe, item, dataset.models[item.obj_id]) for item in known}
+def real_views(recipe: Recipe, source: Source, catalogue: Catalogue) -> dict[int, dict[int, RealView]]:
+    """By scene and image id. Poses of objects that the recipe lacks are left out."""
+    dataset, _, frames = source
+    theirs_from_ours = {
+        item.obj_id: _same_frame(recipe, item, source) for item in catalogue.items if item.obj_id in dataset.models
+    }
     views: dict[int, dict[int, RealView]] = {}
     with blamed_on(recipe, "layout", "dataset"):
         for scene_id, frame in frames:
@@ -97,27 +114,42 @@ def real_views(recipe: Recipe, catalogue: Catalogue) -> tuple[str, dict[int, dic
     if not any(view.obj_ids for own in views.values() for view in own.values()):
         message = f"none of them has an id that the chosen images show; the dataset's ids are {sorted(dataset.models)}"
         raise recipe.mistake(("objects",), message)
-    return split, views
+    return views
 
 
-def _same_frame(recipe: Recipe, item: Item, stored: StoredModel) -> np.ndarray:
+def _same_frame(recipe: Recipe, item: Item, source: Source) -> np.ndarray:
     """The dataset's model frame from the recipe's. Another mesh under the same id would be drawn beside the object."""
-    file_from_model = nearest_rigid(
-        np.diag([METRES_PER_UNIT[item.unit]] * 3 + [1]) @ np.linalg.inv(item.model.model_from_file)
-    )
+    stored = source.dataset.models[item.obj_id]
+    file_from_model = nearest_rigid(np.diag([item.unit.metres] * 3 + [1]) @ np.linalg.inv(item.model.model_from_file))
     # The poses are for the dataset's own files as they are. Another mesh may have been moved to match them.
     if bop_id(item.path) is not None or item.path.resolve() == stored.path.resolve():
         candidates = [file_from_model]
     else:
         candidates = [np.eye(4)] if recipe.objects[item.entry_index].origin else [file_from_model, np.eye(4)]
-    if not stored.has_bounds:
-        return candidates[0]
     placed = [transform(candidate, item.model.mesh.vertices) for candidate in candidates]
-    offsets_m = [np.abs(np.array([one.min(axis=0), one.max(axis=0)]) - stored.bounds_m).max() for one in placed]
-    if min(offsets_m) > _SIZE_TOLERANCE * item.model.diagonal_m:
-        raise recipe.mistake(
-            ("objects", item.entry_index),
-            f"the box of {item.path} is {min(offsets_m) * 1000:.0f} mm off that of the dataset's object {item.obj_id}; "
-            "correct its `id`, `unit` or `origin`, or remove `objects` to take the dataset's models",
+    if stored.has_bounds:
+        offsets_m = [np.abs(np.array([one.min(axis=0), one.max(axis=0)]) - stored.bounds_m).max() for one in placed]
+        errors = np.array(offsets_m) / (_SIZE_TOLERANCE * item.model.diagonal_m)
+        fault = (
+            f"the box of {item.path} is {min(offsets_m) * 1000:.0f} mm off that of the dataset's object {item.obj_id}"
         )
-    return candidates[int(np.argmin(offsets_m))]
+    else:
+        errors = np.array([_share_missed(one, item, source) for one in placed]) / _MASK_TOLERANCE
+        fault = f"{item.path} at its pose misses {errors.min() * _MASK_TOLERANCE:.0%} of object {item.obj_id}'s mask"
+    if errors.min() > 1:
+        raise recipe.mistake(("objects", item.entry_index), f"{fault}; correct its `id`, `unit` or `origin`")
+    return candidates[errors.argmin()]
+
+
+def _share_missed(vertices: np.ndarray, item: Item, source: Source) -> float:
+    """Of the object's visible pixels in the first frame that shows it."""
+    for _, frame in source.frames:
+        for index, instance in enumerate(frame.instances):
+            if instance.obj_id == item.obj_id and frame.has_masks and (mask := frame.visible_mask(index)).any():
+                drawn = draw_silhouette(frame.camera, vertices, item.model.mesh.faces, instance.camera_from_model)
+                return (
+                    1
+                    - np.count_nonzero(mask[drawn.window.within(image_window(frame.camera))] & (drawn.nearness > 0))
+                    / mask.sum()
+                )
+    return 0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ..labels.raster import Window
+from ..labels.window import Window
 
 
 def run_lengths(mask: np.ndarray, window: Window, height: int, width: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from ..geometry.camera import RigCamera
 from ..geometry.poses import invert
 from ..labels.masks import draw_silhouette
-from ..labels.raster import image_window
+from ..labels.window import image_window
 from ..plan.scene import Scene
 from ..recipe.schema import Recipe
 from .annotations import pose_entries, viewpoint_entry

@@ -4,6 +4,7 @@ import io
 import json
 import struct
 import tarfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from ..labels.raster import Window
+from ..labels.window import Window
 
 
 @contextmanager
@@ -37,6 +38,14 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
 
 def write_png(file: Path | IO[bytes], pixels: np.ndarray) -> None:
     Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+
+
+def write_array(path: Path, name: str, array: np.ndarray) -> None:
+    """As numpy's .npz, but compressed quickly, and without the time of writing."""
+    file = io.BytesIO()
+    np.save(file, array)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(f"{name}.npy"), file.getvalue(), zipfile.ZIP_DEFLATED, 1)
 
 
 def mask_png(mask: np.ndarray, window: Window, image: Window) -> bytes:
@@ -73,7 +82,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} is missing") from None
-    except (OSError, ValueError, SyntaxError, tarfile.TarError) as error:
+    except (OSError, ValueError, SyntaxError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged ({error})") from error
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from .poses import invert, rigid, rotation_about, transform
 
@@ -36,8 +37,25 @@ class Symmetries:
         return (turns[:, None] @ discrete).reshape(-1, 3, 3)
 
     def __str__(self) -> str:
-        parts = ["continuous"] * bool(self.continuous) + [f"{len(self.discrete) + 1}-fold"] * bool(self.discrete)
-        return " and ".join(parts) or "none"
+        parts = [f"continuous about {_axis_name(axis)}" for axis, _ in self.continuous]
+        if self.discrete:
+            axes = Rotation.from_matrix([motion[:3, :3] for motion in self.discrete]).as_rotvec()
+            axes /= np.linalg.norm(axes, axis=1, keepdims=True) + 1e-12
+            # An axis of order n has n - 1 of the turns.
+            counts = (np.abs(axes @ axes.T) > 0.9999).sum(axis=1)
+            parts.append(
+                f"{counts.max() + 1}-fold about {_axis_name(axes[(counts + np.abs(axes[:, 2]) / 2).argmax()])}"
+            )
+            parts += [f"{len(axes) + 1} poses in all"] * bool(counts.max() < len(axes))
+        return ", ".join(parts) or "none"
+
+
+def _axis_name(axis: np.ndarray) -> str:
+    longest = int(np.abs(axis).argmax())
+    unit = axis / np.linalg.norm(axis) * np.sign(axis[longest])
+    return (
+        "xyz"[longest] if unit[longest] > 0.9998 else f"[{', '.join(f'{value + 0.0:.2f}' for value in unit.round(2))}]"
+    )
 
 
 def from_axes(axes: list[tuple[np.ndarray, int | None]], centre: np.ndarray) -> Symmetries:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.camera import Camera
-from .raster import NO_IDS, Window, covered_window, draw, image_window, projected
+from .lens_raster import bent_window
+from .raster import NO_IDS, covered_window, draw, projected
+from .window import Window, image_window
+
+_FAR_PX = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,10 @@ def draw_silhouette(
     camera: Camera, vertices: np.ndarray, faces: np.ndarray, camera_from_model: np.ndarray
 ) -> Silhouette:
     points = projected(camera, vertices, camera_from_model)
-    canvas = covered_window(points, Window(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height))
+    limit = Window(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height)
+    canvas = covered_window(points, limit.grown(_FAR_PX) if camera.distortion else limit)
+    if camera.distortion:
+        canvas = bent_window(camera, canvas, limit) if min(canvas.shape) else canvas.clipped(limit)
     nearness = np.zeros(canvas.shape, np.float32)
     draw(camera, points, faces, canvas, nearness, NO_IDS, 0)
     mask = nearness > 0

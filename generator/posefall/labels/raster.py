@@ -1,53 +1,21 @@
-"""A z-buffer that intersects each pixel's own ray with triangles.
-
-A ray is tested against the three planes through the eye and a triangle's edges. That needs no clipping for triangles
-that pass behind the eye, and neighbours compute the same number for their common edge, so nothing slips between them.
-"""
+"""A z-buffer that intersects each pixel's own ray with triangles."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..compiled import borrowing, kernel
 from ..geometry.camera import NEAR_M, Camera
-
-
-class Window(NamedTuple):
-    """A rectangle of pixels, which may reach outside the image. Its right and bottom are exclusive."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.bottom - self.top, self.right - self.left
-
-    def clipped(self, other: "Window") -> "Window":
-        left, top = min(max(self.left, other.left), other.right), min(max(self.top, other.top), other.bottom)
-        return Window(left, top, max(min(self.right, other.right), left), max(min(self.bottom, other.bottom), top))
-
-    def grown(self, margin: int) -> "Window":
-        return Window(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
-
-    def joined(self, other: "Window") -> "Window":
-        left, top = min(self.left, other.left), min(self.top, other.top)
-        return Window(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
-
-    def within(self, outer: "Window") -> tuple[slice, slice]:
-        """Where this lies in an array that covers `outer`."""
-        top, left = self.top - outer.top, self.left - outer.left
-        return slice(top, top + self.shape[0]), slice(left, left + self.shape[1])
-
-
-def image_window(camera: Camera) -> Window:
-    return Window(0, 0, camera.width, camera.height)
+from .edges import edge_plane
+from .lens_raster import draw_through_lens
+from .window import Window
 
 
 def projected(camera: Camera, vertices: np.ndarray, camera_from_model: np.ndarray) -> np.ndarray:
-    """Vx5: the vertices in the camera's frame, and their pixel positions (those before the near plane as if on it)."""
+    """Vx5: the vertices in the camera's frame, and their pixel positions without distortion.
+
+    Those before the near plane are placed as if on it.
+    """
     return _project(vertices, np.ascontiguousarray(camera_from_model), lens_of(camera))
 
 
@@ -81,7 +49,10 @@ def draw(
 
     The arrays cover `window`. Pass NO_IDS to draw depth alone.
     """
-    _draw(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id)
+    if camera.distortion:
+        draw_through_lens(camera, points, faces, window, nearness, ids, first_id)
+    else:
+        _draw(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id)
 
 
 NO_IDS = np.empty((0, 0), np.int32)
@@ -110,16 +81,6 @@ def _extent(points: np.ndarray) -> tuple[float, float, float, float, float, floa
         left, right = min(left, points[k, 3]), max(right, points[k, 3])
         top, bottom = min(top, points[k, 4]), max(bottom, points[k, 4])
     return nearest, farthest, left, top, right, bottom
-
-
-@borrowing
-def edge_plane(points: np.ndarray, a: np.uint64, b: np.uint64) -> tuple[float, float, float]:
-    """The normal of the plane through the eye and an edge. A ray's product with it weighs the opposite corner."""
-    return (
-        points[a, 1] * points[b, 2] - points[a, 2] * points[b, 1],
-        points[a, 2] * points[b, 0] - points[a, 0] * points[b, 2],
-        points[a, 0] * points[b, 1] - points[a, 1] * points[b, 0],
-    )
 
 
 @borrowing

@@ -1,27 +1,24 @@
-"""The recipe's `objects` and `distractors` as models, with every doubt about them raised before any work."""
+"""The recipe's objects, distractors and container as models, with every doubt about them raised before any work."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from ..cores import usable_cores
 from ..errors import InputError
-from ..geometry.poses import rigid
-from ..geometry.symmetry import Symmetries, from_axes
-from ..recipe.objects import MeshFiles, ObjectEntry, Origin
-from ..recipe.schema import Recipe
-from ..recipe.section import Key
-from .bop_models import bop_id, models_folder, read_info, read_symmetries
+from ..recipe.schema import Recipe, blamed_on
+from .bop_models import bop_id, models_folder, read_info
+from .container import bin_model
+from .entries import Unit, framed, keypoints_of, open_entry, standing, symmetries_for
 from .files import find_files
-from .model import METRES_PER_UNIT, Model, in_model_frame
-from .reading import GLTF_SUFFIXES, MESH_SUFFIXES, open_mesh_file
+from .model import Model
+from .reading import MESH_SUFFIXES, Blender
 
-SMALLEST_M, LARGEST_M = 0.001, 8.0
 # No picture shows both of two objects that differ by more.
 _WIDEST_SIZE_RATIO = 250
 
@@ -34,67 +31,99 @@ class Item:
     model: Model
     path: Path
     entry_index: int
-    unit: str
-    unit_inferred: bool
+    unit: Unit
+    symmetry_found: bool = False  # by a search, and not stated
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
     items: tuple[Item, ...]
     distractors: tuple[Model, ...]
+    container: Model | None  # as it stands in the world
+
+    @property
+    def containers(self) -> list[Model]:
+        return [self.container] if self.container else []
 
     @property
     def typical_size_m(self) -> float:
         return float(np.median([item.model.diagonal_m for item in self.items]))
 
 
-@contextmanager
-def blamed_on(recipe: Recipe, *key: str | int) -> Iterator[None]:
-    """Adds the recipe's file, line and key to what goes wrong with a file that it names."""
-    try:
-        yield
-    except InputError as error:
-        raise recipe.mistake(key, str(error)) from error
-
-
-def load_catalogue(recipe: Recipe) -> Catalogue:
+def load_catalogue(recipe: Recipe, blender: Blender | None = None) -> Catalogue:
     listed = [(index, path) for index in range(len(recipe.objects)) for path in _files_of(recipe, index)]
-    info_of = cache(read_info)
     items = []
     for (index, path), obj_id, name in zip(listed, _ids(recipe, listed), _names(recipe, listed), strict=True):
-        published = Symmetries()
-        if (number := bop_id(path)) is not None:
-            with blamed_on(recipe, "objects", index, "path"):
-                published = read_symmetries(info_of(path.parent).get(number, {}))
-        model, unit, inferred = _load(recipe, ("objects", index), recipe.objects[index], path, name, published)
-        items.append(Item(obj_id, model, path, index, unit, inferred))
+        entry, key = recipe.objects[index], ("objects", index)
+        source, unit = open_entry(recipe, key, entry, path, blender)
+        model = framed(recipe, key, entry, name, source, unit.metres, entry.origin)
+        items.append(
+            Item(obj_id, replace(model, keypoints_m=keypoints_of(recipe, key, entry, model)), path, index, unit)
+        )
     _check_entries(recipe, items)
     _check_sizes_agree(recipe, items)
-    distractors = []
-    if recipe.distractors and recipe.distractors.path:
-        with blamed_on(recipe, "distractors", "path"):
-            paths = _mesh_files(recipe.distractors)
-        # An unlabelled copy of a labelled object would be a wrong label.
-        stems = {item.path.resolve().with_suffix("") for item in items}
-        paths = [path for path in paths if path.resolve().with_suffix("") not in stems]
-        distractors = [_load(recipe, ("distractors",), recipe.distractors, path, path.stem)[0] for path in paths]
-        labelled = {item.model.source.digest for item in items}
-        distractors = [model for model in distractors if model.source.digest not in labelled]
-        if not distractors:
-            raise recipe.mistake(("distractors", "path"), "holds only labelled objects; name other meshes")
-    return Catalogue(tuple(items), tuple(distractors))
+    distractors, container, info_of = (
+        _distractors(recipe, items, blender),
+        _container(recipe, blender),
+        cache(read_info),
+    )
+
+    def with_symmetries(item: Item) -> Item:
+        entry, key = recipe.objects[item.entry_index], ("objects", item.entry_index)
+        with blamed_on(recipe, *key, "symmetry" if isinstance(entry.symmetry, tuple) else "path"):
+            symmetries, found = symmetries_for(entry, item.path, item.model, info_of)
+        return replace(item, model=replace(item.model, symmetries=symmetries), symmetry_found=found)
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return Catalogue(tuple(pool.map(with_symmetries, items)), distractors, container)
 
 
-def _mesh_files(entry: MeshFiles) -> list[Path]:
+def _distractors(recipe: Recipe, items: list[Item], blender: Blender | None) -> tuple[Model, ...]:
+    entry, key = recipe.distractors, ("distractors",)
+    if not entry or not entry.path:
+        return ()
+    with blamed_on(recipe, *key, "path"):
+        paths = mesh_files(entry.path)
+    # An unlabelled copy of a labelled object would be a wrong label.
+    stems, digests = (
+        {item.path.resolve().with_suffix("") for item in items},
+        {item.model.source.digest for item in items},
+    )
+    opened = [
+        open_entry(recipe, key, entry, path, blender) for path in paths if path.resolve().with_suffix("") not in stems
+    ]
+    models = [
+        framed(recipe, key, entry, source.path.stem, source, unit.metres, None)
+        for source, unit in opened
+        if source.digest not in digests
+    ]
+    if not models:
+        raise recipe.mistake((*key, "path"), "holds only labelled objects; name other meshes")
+    return tuple(models)
+
+
+def _container(recipe: Recipe, blender: Blender | None) -> Model | None:
+    entry, key = recipe.layout.container, ("layout", "container")
+    if entry is None or entry.size:
+        return bin_model(entry.size) if entry and entry.size else None
+    with blamed_on(recipe, *key, "path"):
+        path, *others = mesh_files(entry.path)
+        if others:
+            raise InputError(f"holds {len(others) + 1} meshes; name one")
+    source, unit = open_entry(recipe, key, entry, path, blender)
+    return standing(framed(recipe, key, entry, "container", source, unit.metres, "center"))
+
+
+def mesh_files(paths: Sequence[Path]) -> list[Path]:
     # A whole BOP dataset stands for its models folder.
-    roots = [models_folder(path) or path for path in entry.path]
+    roots = [models_folder(path) or path for path in paths]
     return find_files(roots, MESH_SUFFIXES)
 
 
 def _files_of(recipe: Recipe, index: int) -> list[Path]:
     entry = recipe.objects[index]
     with blamed_on(recipe, "objects", index, "path"):
-        paths = _mesh_files(entry)
+        paths = mesh_files(entry.path)
     if entry.ids is not None:
         numbered = {bop_id(path) for path in paths} - {None}
         if absent := sorted(set(entry.ids) - numbered):
@@ -137,54 +166,6 @@ def _names(recipe: Recipe, listed: list[tuple[int, Path]]) -> list[str]:
     return names
 
 
-def _load(
-    recipe: Recipe, key: Key, entry: MeshFiles, path: Path, name: str, published: Symmetries | None = None
-) -> tuple[Model, str, bool]:
-    with blamed_on(recipe, *key, "path"):
-        source = open_mesh_file(path)
-        if source.problems and entry.material.color is None:
-            raise InputError(f"{source.problems[0]}; restore that, or set a `material` with a `color`")
-        mesh = source.mesh
-    with blamed_on(recipe, *key, *(["unit"] if entry.unit else [])):
-        unit, inferred = _unit(path, entry, float(np.ptp(mesh.bounds, axis=0).max()))
-    origin = (entry.origin if isinstance(entry, ObjectEntry) else None) or ("file" if bop_id(path) else "center")
-    if isinstance(origin, Origin):
-        motion = rigid(Rotation.from_euler("xyz", origin.rotate, degrees=True).as_matrix(), origin.translate)
-    else:
-        motion = rigid(translation=-mesh.bounds.mean(axis=0) * METRES_PER_UNIT[unit] * (origin == "center"))
-    model_from_file = motion @ np.diag([METRES_PER_UNIT[unit]] * 3 + [1.0])
-    bounds_m = in_model_frame(mesh, model_from_file).bounds
-    if isinstance(origin, Origin) and np.abs(bounds_m).max() > LARGEST_M:
-        raise recipe.mistake((*key, "origin"), f"leaves the mesh over {LARGEST_M:g} m away; `translate` is in metres")
-    symmetries = Symmetries()
-    if isinstance(entry, ObjectEntry) and entry.symmetry == "auto" and published is not None:
-        symmetries = published.moved(motion)
-    elif isinstance(entry, ObjectEntry) and isinstance(entry.symmetry, tuple):
-        axes = [(np.array(turn.axis), None if turn.order == "continuous" else turn.order) for turn in entry.symmetry]
-        try:
-            symmetries = from_axes(axes, bounds_m.mean(axis=0))
-        except ValueError as error:
-            raise recipe.mistake((*key, "symmetry"), str(error)) from None
-    up = entry.up or ("y" if path.suffix.lower() in GLTF_SUFFIXES else "z")
-    return Model(name, source, model_from_file, bounds_m, up, symmetries), unit, inferred
-
-
-def _unit(path: Path, entry: MeshFiles, length: float) -> tuple[str, bool]:
-    stated = entry.unit or ("mm" if bop_id(path) else "m" if path.suffix.lower() in GLTF_SUFFIXES else None)
-    if stated is None and 1 <= length <= 10:
-        raise InputError(f"{path} is {length:.3g} units long, which could be m, cm, mm or in; add `unit`")
-    unit = stated or ("m" if length < 1 else "mm")
-    length_m = length * METRES_PER_UNIT[unit]
-    if not SMALLEST_M <= length_m <= LARGEST_M:
-        fitting = [other for other in ("m", "mm") if SMALLEST_M <= length * METRES_PER_UNIT[other] <= LARGEST_M]
-        remedy = f"set `unit: {fitting[0]}`" if fitting else "rescale the file"
-        raise InputError(
-            f"{path} is {length_m * 1000:.6g} mm long when read in {unit}, "
-            f"and objects must be from {SMALLEST_M * 1000:g} mm to {LARGEST_M:g} m; {remedy}"
-        )
-    return unit, stated is None
-
-
 def _check_entries(recipe: Recipe, items: list[Item]) -> None:
     """One part must not become two classes, and one folder is not in two units."""
     seen: dict[tuple[int, object], Item] = {}
@@ -195,10 +176,10 @@ def _check_entries(recipe: Recipe, items: list[Item]) -> None:
                 remedy = f"keep one, or choose with a glob such as **/*{twin.path.suffix}"
                 raise recipe.mistake(key, f"{twin.path} and {item.path} are the same object twice; {remedy}")
         if (
-            item.unit_inferred
+            item.unit.inferred
             and (first := seen.setdefault((item.entry_index, str(item.path.parent)), item)).unit != item.unit
         ):
-            guesses = f"{first.path} seems to be in {first.unit} and {item.path} in {item.unit}"
+            guesses = f"{first.path} seems to be in {first.unit.name} and {item.path} in {item.unit.name}"
             raise recipe.mistake(key, f"{guesses}; add `unit`, or give each its own entry")
 
 

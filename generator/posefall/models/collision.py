@@ -1,5 +1,6 @@
 """Collision shapes: a few convex pieces that follow the mesh into its hollows, so that what rests on it touches it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -13,7 +14,10 @@ from .mesh import Mesh
 from .model import Model
 from .resampling import even_mesh, small_triangles
 
-_MOST_PIECES = 12
+# A simulation costs by its pieces, so the more bodies there are, the fewer each has: (most bodies, most pieces).
+_DETAILS = ((10, 32), (30, 12), (10**9, 4))
+# In a crowd, a body stays one piece unless cutting it up leaves less than this share of its hull.
+_WORTH_CUTTING = 0.75
 # As shares of the model's diagonal: the spacing of surface points, and how far a piece may stand off the surface.
 _SPACING = 1 / 64
 _GAP = 1 / 30
@@ -31,7 +35,11 @@ class Collider:
     centre_of_mass: np.ndarray
     surface_points: np.ndarray
     surface_faces: np.ndarray  # the mesh's face under each of those points
-    spacing_m: float
+    diagonal_m: float
+
+    @property
+    def spacing_m(self) -> float:
+        return self.diagonal_m * _SPACING
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -47,22 +55,34 @@ class Collider:
         return KDTree(self.surface_points)
 
 
+def is_crowd(models: Sequence[Model]) -> bool:
+    return len(models) > _DETAILS[-2][0]
+
+
+def colliders_of(models: Sequence[Model]) -> list[Collider]:
+    """For bodies that are in one scene."""
+    most_pieces = next(pieces for bodies, pieces in _DETAILS if len(models) <= bodies)
+    return [_collider(model, most_pieces) for model in models]
+
+
 @lru_cache(maxsize=256)
-def collider_of(model: Model) -> Collider:
+def _collider(model: Model, most_pieces: int) -> Collider:
     tolerance_m = min(model.diagonal_m * _HULL_TOLERANCE, _LARGEST_HULL_TOLERANCE_M)
-    key = cache.digest_of(model.source.digest, model.model_from_file.tolist())
-    arrays = cache.cached("collider", key, lambda: _derive(model.mesh, model.diagonal_m, tolerance_m))
+    key = cache.digest_of(model.key, most_pieces)
+    arrays = cache.cached("collider", key, lambda: _derive(model.mesh, model.diagonal_m, tolerance_m, most_pieces))
     pieces = tuple(np.split(arrays["corners"], np.cumsum(arrays["corner_counts"])[:-1]))
-    spacing_m = model.diagonal_m * _SPACING
-    return Collider(pieces, tolerance_m, arrays["centre"], arrays["points"], arrays["faces"], spacing_m)
+    return Collider(pieces, tolerance_m, arrays["centre"], arrays["points"], arrays["faces"], model.diagonal_m)
 
 
-def _derive(mesh: Mesh, diagonal_m: float, tolerance_m: float) -> cache.Arrays:
+def _derive(mesh: Mesh, diagonal_m: float, tolerance_m: float, most_pieces: int) -> cache.Arrays:
     spacing_m = diagonal_m * _SPACING
     points, _, faces = even_mesh(mesh, spacing_m)
     triangles = small_triangles(mesh, spacing_m)
     solid = _Solid(triangles, points, spacing_m)
-    cells = _cut_up(points, solid, diagonal_m * _GAP)
+    cells = _cut_up(points, solid, diagonal_m * _GAP, most_pieces)
+    if most_pieces == _DETAILS[-1][1]:
+        volume = sum(hull_of(points[cell]).volume for cell in cells)
+        cells = cells if volume < _WORTH_CUTTING * hull_of(points).volume else [np.arange(len(points))]
     # Whole small triangles go to one piece each, so that together the pieces cover the surface.
     owners = np.empty(len(points), int)
     for index, cell in enumerate(cells):
@@ -104,11 +124,11 @@ class _Solid:
         return float(self.surface.query(outside)[0].max(initial=0))
 
 
-def _cut_up(points: np.ndarray, solid: _Solid, allowed_gap_m: float) -> list[np.ndarray]:
+def _cut_up(points: np.ndarray, solid: _Solid, allowed_gap_m: float, most_pieces: int) -> list[np.ndarray]:
     """Split the worst-fitting piece until all fit. Each piece is an index into `points`."""
     cells = [np.arange(len(points))]
     gaps = [solid.widest_gap(hull_of(points))]
-    while len(cells) < _MOST_PIECES and max(gaps) > allowed_gap_m:
+    while len(cells) < most_pieces and max(gaps) > allowed_gap_m:
         worst = int(np.argmax(gaps))
         cell = cells[worst]
         side = _best_cut(points[cell])

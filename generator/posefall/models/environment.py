@@ -1,6 +1,6 @@
 """A .blend file as surroundings: its geometry and locations as plain data, which Blender puts in the cache once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 from .. import cache
 from ..errors import InputError, RunError
 from .mesh import Mesh
+from .reading import Blender
 
 MOST_BLEND_BYTES = 4_000_000_000
 # Plain, gzip and Zstandard.
@@ -88,8 +89,8 @@ def _scenery(key: str) -> Scenery:
     return Scenery.from_arrays(arrays)
 
 
-def open_environment(path: Path, blender_version: str, convert: Callable[[Path, str], None]) -> list[Location]:
-    """`convert` has Blender store the file under a key, unless it and the files that it uses are there unchanged."""
+def open_environment(path: Path, blender: Blender) -> list[Location]:
+    """Has Blender put the file into the cache, unless it and the files that it uses are there unchanged."""
     try:
         with path.open("rb") as file:
             if not file.read(7).startswith(_SIGNATURES):
@@ -102,11 +103,11 @@ def open_environment(path: Path, blender_version: str, convert: Callable[[Path, 
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     # A library is for the Blender that wrote it, and refers to textures by where they are.
-    key = cache.digest_of(own, str(path.resolve()), blender_version)
+    key = cache.digest_of(own, str(path.resolve()), blender("version"))
     index = cache.recall("locations", key)
     stored = all(cache.entry_path(*entry).exists() for entry in (("scenery", key), ("library", key, ".blend")))
     if index is None or not stored or index["used_digest"] != used_digest(index["used"].tolist()):
-        convert(path, key)
+        blender("convert_environment", path.absolute(), key)
         index = cache.recall("locations", key) or {}
     environment = Environment(path, cache.digest_of(own, str(index["used_digest"])), key)
     rows = zip(index["names"].tolist(), index["poses"], index["brightness"].tolist(), strict=True)

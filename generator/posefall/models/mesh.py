@@ -8,6 +8,7 @@ import numpy as np
 
 from ..cache import Arrays
 from ..compiled import kernel
+from ..geometry.color import LINEAR_FROM_BYTE
 from .material import Material
 
 # Faces that meet at more than this keep a sharp edge between them.
@@ -53,6 +54,30 @@ class Mesh:
 
     def material_faces(self, index: int) -> slice:
         return slice(*self.material_starts[index : index + 2].tolist())
+
+    def colors_at(self, faces: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The linear colour at points that are given by a face and the weights of its corners."""
+        linear = np.einsum("nk,nkc->nc", weights, LINEAR_FROM_BYTE[self.colors[faces]])
+        slots = np.searchsorted(self.material_starts, faces, side="right") - 1
+        for index, material in enumerate(self.materials):
+            own = slots == index
+            linear[own] *= material.color or (1, 1, 1)
+            if material.color_map is not None:
+                height, width, _ = material.color_map.shape
+                uvs = np.einsum("nk,nkc->nc", weights[own], self.uvs[faces[own]])
+                columns, rows = (uvs % 1 * (width, height)).astype(int).T
+                linear[own] *= LINEAR_FROM_BYTE[material.color_map[height - 1 - rows % height, columns % width]]
+        return linear
+
+    def outward(self) -> "Mesh":
+        """A closed mesh that is inside out is turned round, since glass and other programs tell its sides apart."""
+        a, b, c = (self.vertices - self.bounds.mean(axis=0))[self.faces].transpose(1, 0, 2)
+        across = np.cross(b - a, c - a)
+        is_closed = np.linalg.norm(across.sum(axis=0)) < 1e-4 * np.abs(across).sum()
+        if not is_closed or (across * a).sum() >= 0:
+            return self
+        flipped = {name: getattr(self, name)[:, ::-1].copy() for name in ("faces", "uvs", "colors")}
+        return replace(self, normals=-self.normals[:, ::-1], **flipped)
 
     def placed(self, vertices: np.ndarray, rotation: np.ndarray) -> "Mesh":
         """With new vertices, which differ from the old by a scale, a shift and `rotation`."""

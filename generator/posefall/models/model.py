@@ -7,12 +7,14 @@ from typing import Protocol
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from ..cache import digest_of
 from ..geometry.convex import hull_of
 from ..geometry.poses import transform
 from ..geometry.symmetry import Symmetries
 from .mesh import Mesh
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+CUBOID_SIGNS = np.array([(x, y, z) for z in (1, -1) for x, y in ((1, -1), (-1, -1), (-1, 1), (1, 1))])
 
 
 class Source(Protocol):
@@ -33,10 +35,16 @@ class Model:
     bounds_m: np.ndarray
     up: str = "z"
     symmetries: Symmetries = field(default_factory=Symmetries)
+    keypoints_m: np.ndarray | None = None
 
     @property
     def mesh(self) -> Mesh:
         return _mesh_in_metres(self)
+
+    @property
+    def key(self) -> str:
+        """Names its mesh in the cache."""
+        return digest_of(self.source.digest, self.model_from_file.tolist())
 
     @property
     def size_m(self) -> np.ndarray:
@@ -51,17 +59,30 @@ class Model:
         return float(np.linalg.norm(self.size_m))
 
 
-def in_model_frame(mesh: Mesh, model_from_file: np.ndarray) -> Mesh:
-    # Rounded as the dataset's PLY will store them, so that labels follow from that file exactly.
-    stored_mm = (transform(model_from_file, mesh.vertices) * 1000).astype(np.float32)
-    rotation = model_from_file[:3, :3] / np.linalg.norm(model_from_file[:3, 0])
-    return mesh.placed(stored_mm.astype(float) / 1000, rotation)
+def stored_vertices(mesh: Mesh, model_from_file: np.ndarray) -> np.ndarray:
+    """Rounded as the dataset's PLY will store them, so that labels follow from that file exactly."""
+    return (transform(model_from_file, mesh.vertices) * 1000).astype(np.float32).astype(float) / 1000
 
 
 # Bounded, so that a catalogue of thousands does not end up in memory.
 @lru_cache(maxsize=64)
 def _mesh_in_metres(model: Model) -> Mesh:
-    return in_model_frame(model.source.mesh, model.model_from_file)
+    mesh, rotation = model.source.mesh, model.model_from_file[:3, :3] / np.linalg.norm(model.model_from_file[:3, 0])
+    return mesh.placed(stored_vertices(mesh, model.model_from_file), rotation)
+
+
+def cuboid_points(bounds: np.ndarray) -> np.ndarray:
+    """The corners in Falling Things' order, and then the centre."""
+    return bounds.mean(axis=0) + np.vstack([CUBOID_SIGNS, np.zeros(3)]) * np.ptp(bounds, axis=0) / 2
+
+
+def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
+    """Each is the farthest from the centre and from those before it."""
+    gaps, chosen = np.linalg.norm(points - (points.min(axis=0) + points.max(axis=0)) / 2, axis=1), []
+    for _ in range(count):
+        chosen.append(points[gaps.argmax()])
+        gaps = np.minimum(gaps, np.linalg.norm(points - chosen[-1], axis=1))
+    return np.array(chosen)
 
 
 def diameter(points: np.ndarray) -> float:

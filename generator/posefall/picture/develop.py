@@ -8,7 +8,8 @@ from scipy.ndimage import distance_transform_edt
 
 from ..geometry.camera import Camera, RigCamera
 from ..geometry.poses import invert
-from ..labels.raster import image_window, lens_of
+from ..labels.raster import lens_of
+from ..labels.window import image_window
 from ..models.material import PROBE_GREY
 from ..plan.scene import Scene, View
 from .backdrops import backdrop_pixels
@@ -21,6 +22,7 @@ from .resolving import resolve, spread
 from .sharing import pooled_diffuse
 from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, sample_surfaces
 from .toning import shown
+from .warping import through_lens
 
 _NO_BODY = -2
 _ONE_BODY = np.array([1, 0], np.float32)  # is drawn, and not the sky
@@ -29,15 +31,17 @@ _SAMPLES_FOR_CLEAN_GUIDES = 64
 
 def develop(exposure: Exposure | Tiles, scene: Scene, view: View, member: RigCamera) -> np.ndarray:
     """HxWx3 sRGB bytes."""
-    image = image_window(member.camera)
+    pinhole = member.camera.pinhole
+    image = image_window(pinhole)
     if isinstance(exposure, Tiles):
-        rgba = _lit_crop(exposure, scene, view, member.camera)
+        rgba = _lit_crop(exposure, scene, view, pinhole)
     elif exposure.light is None:
         rgba = np.zeros((*image.shape, 4), np.float32)
     else:
-        rgba = _lit_surfaces(exposure, exposure.light, scene, view, member.camera)
+        rgba = _lit_surfaces(exposure, exposure.light, scene, view, pinhole)
     for patch in () if isinstance(exposure, Tiles) else exposure.patches:
         rgba[patch.window.within(image)] += _cleaned(patch)
+    rgba = through_lens(rgba, member.camera) if member.camera.distortion else rgba
     return shown(rgba, view.exposure_stops, backdrop_pixels(view.backdrop, member.camera) if view.backdrop else None)
 
 

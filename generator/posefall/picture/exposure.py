@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.camera import Camera
-from ..labels.raster import Window
+from ..labels.window import Window
 from .open_light import OpenLight
 from .quality import Quality
 

@@ -14,7 +14,9 @@ from PIL import Image
 from ..compiled import borrowing, kernel
 from ..geometry.camera import Camera
 from ..geometry.color import LINEAR_FROM_BYTE
-from ..labels.raster import covered_window, draw, edge_plane, image_window, lens_of, projected
+from ..labels.edges import edge_plane
+from ..labels.raster import covered_window, draw, lens_of, projected
+from ..labels.window import image_window
 from ..plan.scene import Body
 from .quality import surface_camera
 

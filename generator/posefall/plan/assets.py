@@ -37,7 +37,11 @@ class Assets:
 
     @property
     def paths(self) -> list[Path]:
-        models = [*(item.model for item in self.catalogue.items), *self.catalogue.distractors]
+        models = [
+            *(item.model for item in self.catalogue.items),
+            *self.catalogue.distractors,
+            *self.catalogue.containers,
+        ]
         meshes = [model.source.path for model in models if isinstance(model.source, MeshFile)]
         pictures = [path for paths in self._pictures().values() for path in paths]
         return meshes + pictures + [environment.path for environment in self._environments()]
@@ -64,6 +68,7 @@ class Assets:
         }
         lists = {
             "distractors": [model.source.digest for model in self.catalogue.distractors],
+            "the container": [model.source.digest for model in self.catalogue.containers],
             "environments": [environment.digest for environment in self._environments()],
             "the photographs' poses": [photo.covered for photos in self.photos for photo in photos if photo.covered],
             "the replayed poses": [

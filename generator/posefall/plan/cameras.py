@@ -10,7 +10,7 @@ from ..geometry.camera import NEAR_M
 from ..geometry.convex import distance
 from ..geometry.poses import invert, look_at, nearest_rigid, rigid, rotation_about, transform
 from ..geometry.sphere import direction, fibonacci_lattice, grid_lattice
-from ..models.collision import collider_of
+from ..models.collision import colliders_of
 from ..models.model import Model
 from ..recipe.cameras import CameraSpec, FixedPose, Sphere
 from ..recipe.distributions import Distribution, uniform
@@ -35,7 +35,9 @@ def place_rig(
         return [_lifted(spec, _jittered(spec.pose, rng), has_floor) for _ in world_from_models]
     sphere = spec.sphere
     subjects = models[: labelled or len(models)]
-    distances = sphere.distance or _fitted_distance(spec, subjects, world_from_models[-1])
+    # In a fall, where they are closest together: not while they tower at the start, nor once some have rolled away.
+    fits = (_fitted_distance(spec, subjects, poses) for poses in np.unique(world_from_models, axis=0))
+    distances = sphere.distance or min(fits, key=lambda fit: fit.high)
 
     def rig_at(across: float, upward: float, poses: np.ndarray, nearing: float = 1) -> np.ndarray:
         azimuth_deg, elevation_deg = sphere.azimuth.quantile(across), elevation_at(sphere, upward)
@@ -65,7 +67,7 @@ def place_rig(
 
 
 def eyes(spec: CameraSpec, world_from_rig: np.ndarray) -> np.ndarray:
-    return np.array([transform(world_from_rig, member.rig_from_camera[:3, 3]) for member in spec.rig])
+    return np.array([transform(world_from_rig, member.rig_from_camera[:3, 3]) for member in spec.members])
 
 
 def lattice(sphere: Sphere, views: int, rng: np.random.Generator) -> np.ndarray:
@@ -104,9 +106,11 @@ def _fitted_distance(spec: CameraSpec, models: Sequence[Model], poses: np.ndarra
     # The largest object fits across the picture's shorter side.
     narrow_view = math.atan(min(lens.width / lens.fx, lens.height / lens.fy) / 2)
     filling_m = max(filling_m, 0.6 * max(model.diagonal_m for model in models) / math.sin(narrow_view))
-    if spec.stereo:
+    if spec.stereo_pair:
         # Any nearer, and the second camera would look past the objects.
-        filling_m = max(filling_m, 3 * spec.stereo.baseline * lens.fx / lens.width)
+        filling_m = max(
+            filling_m, 3 * float(np.linalg.norm(spec.stereo_pair[1].rig_from_camera[:3, 3])) * lens.fx / lens.width
+        )
     return uniform(0.8 * filling_m, 1.4 * filling_m)
 
 
@@ -126,7 +130,7 @@ def _inside_something(spec: CameraSpec, world_from_rig: np.ndarray, models: Sequ
     centres = _centres(models, poses).reshape(-1, 3)
     reach_m = np.array([model.diagonal_m / 2 + _CLEARANCE_M for model in models])
     return any(
-        distance(transform(invert(poses[k]), eye)[None], collider_of(models[k]).points) < _CLEARANCE_M
+        distance(transform(invert(poses[k]), eye)[None], colliders_of(models)[k].points) < _CLEARANCE_M
         for eye in eyes(spec, world_from_rig)
         for k in np.flatnonzero(np.linalg.norm(centres - eye, axis=1) < reach_m)
     )

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..geometry.poses import invert, transform
 from ..models.catalogue import Catalogue
+from ..models.container import hollow_of
 from ..recipe.objects import MOST_INSTANCES
 from ..recipe.schema import Recipe
 
@@ -30,3 +31,18 @@ def check_fixed_camera(recipe: Recipe, catalogue: Catalogue) -> None:
     if origin[2] < -catalogue.typical_size_m:
         message = "looks away from the objects at the origin; its third column is the direction of view, as in OpenCV"
         raise recipe.mistake(("camera", "pose", "world_from_camera"), message)
+
+
+def check_container(recipe: Recipe, catalogue: Catalogue) -> None:
+    if catalogue.container is None:
+        return
+    key, hollow = ("layout", "container"), hollow_of(catalogue.container)
+    if hollow is None:
+        raise recipe.mistake(key, "is not open at the top; take its lid off, or set its `up`")
+    room_m = np.ptp(hollow.centres, axis=0) + 2 * hollow.cell_m
+    for item in catalogue.items:
+        if np.sort(item.model.size_m)[1] > room_m.max():
+            sizes = " x ".join(f"{side * 1000:.0f}" for side in room_m)
+            raise recipe.mistake(
+                key, f"is about {sizes} mm inside, too small for {item.model.name}; its size is in metres"
+            )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..geometry.convex import distance
 from ..geometry.poses import AXES, random_rotation, rigid, rotation_about, rotation_onto_z, transform
-from ..models.collision import collider_of
+from ..models.collision import colliders_of
 from ..models.model import Model
 from ..recipe.scenery import Layout
 from .resting import NotAtRest
@@ -18,12 +18,18 @@ _MOST_TRIES_ON_TERRAIN = 600
 _ROOM_PER_OBJECT = {"drop": 0.6, "upright": 0.9, "scatter": 1.0}
 
 
-def place(layout: Layout, models: Sequence[Model], terrain: Terrain | None, rng: np.random.Generator) -> np.ndarray:
-    """`world_from_model` for each.
+def place(
+    layout: Layout,
+    models: Sequence[Model],
+    terrain: Terrain | None,
+    rng: np.random.Generator,
+    staying: dict[int, np.ndarray] | None = None,
+) -> np.ndarray:
+    """`world_from_model` for each, but for those that are `staying` where they are.
 
     Where they do not fit the volume grows upward; or outward, for `upright` and where terrain is in the way.
     """
-    colliders = [collider_of(model) for model in models]
+    colliders = colliders_of(models)
     radii = np.array([collider.radius_m + 2 * collider.tolerance_m for collider in colliders])
     spawn, upright = layout.spawn, layout.kind == "upright"
     fitted_m = _ROOM_PER_OBJECT[layout.kind] * radii.mean() * (len(models) - 0.75) ** 0.5
@@ -32,6 +38,9 @@ def place(layout: Layout, models: Sequence[Model], terrain: Terrain | None, rng:
     poses = np.empty((len(models), 4, 4))
     centres = np.full((len(models), 3), np.inf)
     hulls: dict[int, np.ndarray] = {}
+    for index, pose in (staying or {}).items():
+        poses[index], hulls[index] = pose, transform(pose, colliders[index].points)
+        centres[index] = transform(pose, colliders[index].centre_of_mass)
     # Shuffled, so that distractors do not always land on top.
     for index in rng.permutation(len(models)).tolist():
         model, collider = models[index], colliders[index]
@@ -45,20 +54,23 @@ def place(layout: Layout, models: Sequence[Model], terrain: Terrain | None, rng:
                 rotation = random_rotation(rng)
             turned = rigid(rotation, -rotation @ collider.centre_of_mass)
             reach, angle = radius_m * rng.random() ** 0.5, rng.uniform(0, 2 * np.pi)
+            spot, bottom_m = np.array([reach * np.cos(angle), reach * np.sin(angle)]), 0.0
+            if terrain and terrain.hollow and not spawn.radius:
+                spot, bottom_m = terrain.hollow.spot(collider.radius_m, rng)
             if upright:
                 level = -transform(turned, model.mesh.vertices)[:, 2].min()
             else:
                 lowest = transform(turned, collider.points)[:, 2].min() - 2 * collider.tolerance_m
                 level = rng.uniform(-lowest, max(-lowest, height_m))
-            centre = np.array([reach * np.cos(angle), reach * np.sin(angle), level])
+            centre = np.array([*spot, bottom_m + level])
             pose = rigid(translation=centre) @ turned
             if terrain and upright:
-                pose = terrain.stood(model, pose)
+                pose = terrain.stood(collider, pose)
                 centre = transform(pose, collider.centre_of_mass)
             hull = transform(pose, collider.points)
             near = np.flatnonzero(np.linalg.norm(centres - centre, axis=1) < radii + radii[index])
             if all(distance(hull, hulls[k]) > 2 * (collider.tolerance_m + colliders[k].tolerance_m) for k in near):
-                hemmed_in = terrain is not None and not terrain.has_room(model, pose, standing=upright)
+                hemmed_in = terrain is not None and not terrain.has_room(collider, pose, standing=upright)
                 if not hemmed_in:
                     poses[index], centres[index], hulls[index] = pose, centre, hull
             tries += 1

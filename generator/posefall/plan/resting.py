@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ..geometry.convex import distance
 from ..geometry.poses import invert, rigid, transform
-from ..models.collision import Collider, collider_of
+from ..models.collision import Collider, colliders_of
 from ..models.model import Model
 from .terrain import Terrain
 
@@ -21,7 +21,11 @@ _FARTHEST_LOWERING = 0.1  # of the body's diagonal
 
 
 class NotAtRest(Exception):
-    """The arrangement has to be dropped again."""
+    """The arrangement has to be dropped again, or at least these bodies."""
+
+    def __init__(self, message: str, *culprits: int) -> None:
+        super().__init__(message)
+        self.culprits = culprits
 
 
 def in_contact(models: Sequence[Model], world_from_models: np.ndarray, terrain: Terrain | None) -> np.ndarray:
@@ -32,7 +36,8 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray, terrain: 
     """
     poses = world_from_models.copy()
     floor = len(models)
-    pairs = list(_neighbours([collider_of(model) for model in models], poses))
+    colliders = colliders_of(models)
+    pairs = list(_neighbours(colliders, poses))
 
     def height_m(index: int) -> float:
         model, pose = models[index], poses[index]
@@ -40,22 +45,27 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray, terrain: 
             return (model.mesh.vertices @ pose[2, :3]).min() + pose[2, 3]
         # A gap has no sign, so what is slightly sunk is told by coming free when it is slightly raised.
         raised = rigid(translation=(0, 0, DEEPEST_M / 2)) @ pose
-        return terrain.gap_m(model, pose) or (0 if terrain.gap_m(model, raised) else -np.inf)
+        return terrain.gap_m(colliders[index], pose) or (0 if terrain.gap_m(colliders[index], raised) else -np.inf)
 
     heights_m = np.array([height_m(index) for index in range(floor)])
     if heights_m.min() < -DEEPEST_M:
-        raise NotAtRest(f"{models[int(heights_m.argmin())].name} sank into the floor")
-    for a, b in pairs:
-        # Meshes reach at most their tolerances beyond their pieces, and two of those are less than DEEPEST_M.
-        if _pieces_overlap(collider_of(models[a]), collider_of(models[b]), invert(poses[b]) @ poses[a]):
-            raise NotAtRest(f"{models[a].name} sank into {models[b].name}")
+        raise NotAtRest(
+            f"{models[int(heights_m.argmin())].name} sank into the floor",
+            *np.flatnonzero(heights_m < -DEEPEST_M).tolist(),
+        )
+    # Meshes reach at most their tolerances beyond their pieces, and two of those are less than DEEPEST_M.
+    if sunk := [(a, b) for a, b in pairs if _pieces_overlap(colliders[a], colliders[b], invert(poses[b]) @ poses[a])]:
+        upper = [max(pair, key=lambda index: poses[index, 2, 3]) for pair in sunk]
+        raise NotAtRest(f"{models[sunk[0][0]].name} sank into {models[sunk[0][1]].name}", *upper)
 
     gaps_m = {(index, floor): gap_m for index, gap_m in enumerate(heights_m)}
     stale = np.append(heights_m > WIDEST_GAP_M, False)
     for _ in range(_MOST_LOWERINGS * floor):
         for a, b in pairs:
             if stale[a] or stale[b]:
-                gaps_m[a, b] = _gap_between_meshes(models[a], models[b], invert(poses[b]) @ poses[a])
+                gaps_m[a, b] = _gap_between_meshes(
+                    models[a], models[b], colliders[a], colliders[b], invert(poses[b]) @ poses[a]
+                )
         contacts = np.array([pair for pair, gap_m in gaps_m.items() if gap_m <= WIDEST_GAP_M], int).reshape(-1, 2)
         _, groups = connected_components(
             coo_array((np.ones(len(contacts)), contacts.T), (floor + 1,) * 2), directed=False
@@ -71,7 +81,7 @@ def in_contact(models: Sequence[Model], world_from_models: np.ndarray, terrain: 
             gaps_m[index, floor] = height_m(index)
         if world_from_models[lowest, 2, 3] - poses[lowest, 2, 3] > _FARTHEST_LOWERING * models[lowest].diagonal_m:
             break
-    raise NotAtRest(f"{models[lowest].name} rested on nothing")
+    raise NotAtRest(f"{models[lowest].name} rested on nothing", int(lowest))
 
 
 def _neighbours(colliders: list[Collider], poses: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -89,9 +99,8 @@ def _pieces_overlap(a: Collider, b: Collider, b_from_a: np.ndarray) -> bool:
     return any(distance(piece, other) == 0 for piece in moved for other in b.pieces)
 
 
-def _gap_between_meshes(a: Model, b: Model, b_from_a: np.ndarray) -> float:
+def _gap_between_meshes(a: Model, b: Model, of_a: Collider, of_b: Collider, b_from_a: np.ndarray) -> float:
     """Measured between the triangles under the nearest surface points. Of a wide gap, only a lower bound."""
-    of_a, of_b = collider_of(a), collider_of(b)
     slack_m = of_a.spacing_m + of_b.spacing_m
     widest_m = max(2 * WIDEST_GAP_M, slack_m / 2)
     hull_gap_m = distance(transform(b_from_a, of_a.points), of_b.points) - of_a.tolerance_m - of_b.tolerance_m

@@ -1,4 +1,4 @@
-"""The solid scenery about a location: what bodies rest on, and what cameras and lamps must not be behind."""
+"""Solid scenery and any container: what bodies rest on, and what cameras and lamps must not be behind."""
 
 from functools import lru_cache
 
@@ -7,9 +7,11 @@ import numpy as np
 from ..geometry.convex import distance
 from ..geometry.poses import invert, rigid, transform
 from ..geometry.triangles import first_hit, overlapping
-from ..models.collision import collider_of
+from ..models.collision import Collider
+from ..models.container import Hollow, hollow_of
 from ..models.environment import Location
 from ..models.model import Model
+from ..models.shapes import grid_triangles
 
 _EYE_LEVEL, _CLOSE = 0.25, 8  # of the objects' typical size
 _WIDEST_MEASURED_GAP = 0.05  # of the body's diagonal
@@ -21,10 +23,11 @@ _FAR_M = 1000
 class Terrain:
     """In the world's frame, whose origin is the location."""
 
-    def __init__(self, name: str, triangles: np.ndarray, typical_size_m: float) -> None:
-        self.name, self._triangles = name, triangles
+    def __init__(self, name: str, triangles: np.ndarray, typical_size_m: float, hollow: Hollow | None = None) -> None:
+        """`hollow` is the inside of a container that is among the triangles."""
+        self.name, self._triangles, self.hollow = name, triangles, hollow
         # Sight lines start this far above the origin, so that a bump does not end them.
-        self.eye_level_m = _EYE_LEVEL * typical_size_m
+        self.eye_level_m = hollow.rim_m if hollow else _EYE_LEVEL * typical_size_m
         # Nearly every question is about this box, which holds a small part of a large file.
         self._close_m = _CLOSE * typical_size_m
         self._close = overlapping(triangles, np.full(3, -self._close_m), np.full(3, self._close_m))
@@ -54,10 +57,10 @@ class Terrain:
         up = np.array([0, 0, 1.0])
         return self._first_hit(point + self.eye_level_m * up, point - _FAR_M * up) < np.inf
 
-    def gap_m(self, model: Model, world_from_model: np.ndarray, scale: float = 1) -> float:
+    def gap_m(self, collider: Collider, world_from_model: np.ndarray, scale: float = 1) -> float:
         """To the body's collision pieces, each scaled about its middle; 0 if they overlap. Wide gaps are cut short."""
-        gap_m = _WIDEST_MEASURED_GAP * model.diagonal_m
-        pieces = [transform(world_from_model, piece) for piece in collider_of(model).pieces]
+        gap_m = _WIDEST_MEASURED_GAP * collider.diagonal_m
+        pieces = [transform(world_from_model, piece) for piece in collider.pieces]
         near = self._near(np.concatenate(pieces), gap_m)
         for piece in pieces if len(near) else []:
             piece = piece.mean(axis=0) * (1 - scale) + piece * scale
@@ -65,26 +68,41 @@ class Terrain:
                 gap_m = min(gap_m, distance(piece, triangle))
         return gap_m
 
-    def stood(self, model: Model, world_from_model: np.ndarray) -> np.ndarray:
+    def stood(self, collider: Collider, world_from_model: np.ndarray) -> np.ndarray:
         """A pose that would stand on a level floor, moved up or down to touch the terrain."""
-        pose = rigid(translation=(0, 0, 0.3 * model.diagonal_m)) @ world_from_model
+        pose = rigid(translation=(0, 0, 0.3 * collider.diagonal_m)) @ world_from_model
         for _ in range(_MOST_LOWERINGS):
-            if (gap_m := self.gap_m(model, pose)) <= _TOUCHING_M:
+            if (gap_m := self.gap_m(collider, pose)) <= _TOUCHING_M:
                 break
             pose[2, 3] -= gap_m - _TOUCHING_M / 2
         return pose
 
-    def has_room(self, model: Model, world_from_model: np.ndarray, standing: bool) -> bool:
-        collider, gap_m = collider_of(model), self.gap_m(model, world_from_model)
+    def has_room(self, collider: Collider, world_from_model: np.ndarray, standing: bool) -> bool:
+        gap_m = self.gap_m(collider, world_from_model)
         centre = transform(world_from_model, collider.centre_of_mass)
         if not standing:
-            return gap_m > collider.tolerance_m and self.sees(centre)
+            return gap_m > collider.tolerance_m and (self.hollow is not None or self.sees(centre))
         # It must be carried under its middle, and not hang from the edge of a table.
         carried = self._first_hit(centre, centre - (0, 0, 1.2 * collider.radius_m)) < np.inf
         return 0 < gap_m <= _TOUCHING_M and carried and self.sees(centre)
 
 
-@lru_cache(maxsize=1)
-def terrain_at(location: Location, typical_size_m: float) -> Terrain:
-    triangles = transform(invert(location.blend_from_world), location.environment.scenery.solid_triangles())
-    return Terrain(location.full_name, triangles, typical_size_m)
+@lru_cache(maxsize=2)
+def terrain_at(location: Location | None, container: Model | None, typical_size_m: float) -> Terrain | None:
+    """None for a bare level floor."""
+    if location:
+        ground = transform(invert(location.blend_from_world), location.environment.scenery.solid_triangles())
+    elif container:
+        reach_m = _CLOSE * container.diagonal_m
+        ground = grid_triangles(np.array([[(x, y, 0.0) for x in (-reach_m, reach_m)] for y in (-reach_m, reach_m)]))
+    else:
+        return None
+    name = location.full_name if location else "the container"
+    if container is None:
+        return Terrain(name, ground, typical_size_m)
+    return Terrain(
+        name,
+        np.concatenate([ground, container.mesh.vertices[container.mesh.faces]]),
+        typical_size_m,
+        hollow_of(container),
+    )

@@ -1,100 +1,111 @@
 """The `camera` section."""
 
-from typing import Annotated, Any, Literal, Self
+from functools import cached_property
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from ..geometry.camera import Camera, RigCamera
-from ..geometry.poses import is_rigid, rigid
+from ..geometry.poses import nearest_rigid, rigid
 from .distributions import Between, Distribution, uniform
+from .lenses import Lens, Pose, RigMember
 from .scenery import Turn
-from .section import AnyCase, KeyProblem, Real, Section, Whole
+from .section import AnyCase, KeyProblem, OneOrMany, Real, Section
 
-LONGEST_SIDE_PX = 8192
-MOST_PIXELS = 25_000_000
-
-Side = Annotated[Whole, Field(ge=16, le=LONGEST_SIDE_PX)]
-Row = tuple[Real, Real, Real, Real]
-
-
-class Intrinsics(Section):
-    fx: Annotated[Real, Field(gt=0)]
-    fy: Annotated[Real, Field(gt=0)]
-    cx: Real
-    cy: Real
+_USUAL_BASELINE_M = 0.06
 
 
 class Stereo(Section):
-    baseline: Annotated[Real, Field(gt=0, le=5)] = 0.06
+    """Adds a second camera to the right of the first, with the same lens. A stereo calibration brings its own"""
+
+    baseline: Annotated[Real, Field(gt=0, le=5)] | None = None
+    """0.06, or a stereo calibration's"""
 
 
 class Sphere(Section):
-    """Camera positions about the centre of the floor."""
+    """Camera positions about the origin"""
 
     azimuth: Turn = uniform(-180, 180)
+    """0 is on -y and 90 on +x"""
     elevation: Annotated[Distribution, Between(-90, 90)] = uniform(10, 85)
+    """Below 0 only with `photo` backgrounds"""
     distance: Annotated[Distribution, Between(0.01, 200)] | None = None
+    """By default fitted. A camera that would be inside an object backs away"""
     roll: Turn = uniform(0)
+    """Positive turns the picture anticlockwise"""
     sampling: Annotated[Literal["random", "angles", "fibonacci", "grid"], AnyCase] = "random"
+    """`random` (equal area), `angles` (uniform in each), or a lattice over one scene's views: `fibonacci` or
+    `grid`"""
     aim: Annotated[Literal["objects", "origin"], AnyCase] = "objects"
+    """At the `objects`' height above the origin, or at the `origin` itself"""
 
 
 class Jitter(Section):
     """The farthest that a fixed camera moves and turns from view to view."""
 
     position: Annotated[Real, Field(ge=0, le=10)] = 0
+    """A distance"""
     angle: Annotated[Real, Field(ge=0, le=90)] = 0
-
-
-def _in_rows(written: Any) -> Any:
-    flat = isinstance(written, list) and len(written) == 16
-    return [written[start : start + 4] for start in range(0, 16, 4)] if flat else written
-
-
-def _rigid(rows: tuple[Row, Row, Row, Row]) -> tuple[Row, Row, Row, Row]:
-    if not is_rigid(np.array(rows), tolerance=0.02):
-        raise ValueError("is not a rigid pose; write the rotation and translation in rows, the last one [0, 0, 0, 1]")
-    return rows
+    """An angle"""
 
 
 class FixedPose(Section):
-    world_from_camera: Annotated[tuple[Row, Row, Row, Row], BeforeValidator(_in_rows), AfterValidator(_rigid)]
+    """A fixed camera, in place of `sphere`"""
+
+    world_from_camera: Pose
+    """A 4x4 matrix whose columns are right, down, forward and position"""
     jitter: Jitter = Jitter()
 
 
-class CameraSpec(Section):
-    alternatives = (("fov", "intrinsics"), ("sphere", "pose"))
+class CameraSpec(Lens):
+    alternatives = (*Lens.alternatives, ("sphere", "pose"))
 
-    size: tuple[Side, Side] = (960, 540)
-    fov: Annotated[Real, Field(ge=1, le=160)] = 64
-    intrinsics: Intrinsics | None = None
     stereo: Stereo | None = None
+    rig: Annotated[tuple[RigMember, ...], OneOrMany, Field(max_length=16)] = ()
     sphere: Sphere = Sphere()
     pose: FixedPose | None = None
 
     @model_validator(mode="after")
-    def _can_be_rendered(self) -> Self:
-        if self.intrinsics and "size" not in self.model_fields_set:
-            raise KeyProblem(("intrinsics",), "needs the `size` of the pictures that it belongs to; add it")
-        lens = self.lens
-        if lens.width * lens.height > MOST_PIXELS:
-            raise KeyProblem(("size",), f"is more than {MOST_PIXELS // 10**6} million pixels; choose a smaller size")
-        if not (0.05 < lens.fx / lens.width < 100 and 0.1 < lens.fx / lens.fy < 10):
-            raise KeyProblem(("intrinsics",), "fx and fy are not a camera's focal lengths; give both in pixels")
-        if not (-0.5 <= lens.cx / lens.width <= 1.5 and -0.5 <= lens.cy / lens.height <= 1.5):
-            raise KeyProblem(("intrinsics",), "cx and cy lie far outside the image; give the `size` they belong to")
+    def _has_distinct_names(self) -> Self:
+        for index, member in enumerate(self.rig):
+            if member.name in [other.name for other in self.rig[:index]]:
+                raise KeyProblem(("rig", index, "name"), "is another camera's too; give each its own")
+            if np.linalg.norm(np.array(member.rig_from_camera)[:3, 3]) > 10:
+                raise KeyProblem(
+                    ("rig", index, "rig_from_camera"), "is over 10 m from the first camera; it is in metres"
+                )
         return self
+
+    def _baseline_m(self) -> float | None:
+        return self.stereo.baseline if self.stereo else None
 
     @property
     def lens(self) -> Camera:
-        if self.intrinsics is None:
-            return Camera.from_fov(*self.size, self.fov)
-        return Camera(*self.size, **self.intrinsics.model_dump())
+        return self.own_cameras[0].camera
+
+    @cached_property
+    def members(self) -> list[RigCamera]:
+        """All cameras: the first, a stereo pair's second, and those of `rig`."""
+        cameras = list(self.own_cameras)
+        if self.stereo and len(cameras) == 1:
+            cameras.append(
+                RigCamera("right", self.lens, rigid(translation=(self.stereo.baseline or _USUAL_BASELINE_M, 0, 0)))
+            )
+        for member in self.rig:
+            lens = member.own_cameras[0].camera
+            if not member.model_fields_set & {"fov", "intrinsics", "calibration", "distortion"}:
+                lens = self.lens.resized(*member.size) if member.size else self.lens
+            elif not member.size and not member.calibration:
+                lens = (
+                    RigMember(**member.model_dump(exclude_unset=True), size=(self.lens.width, self.lens.height))
+                    .own_cameras[0]
+                    .camera
+                )
+            cameras.append(RigCamera(member.name, lens, nearest_rigid(np.array(member.rig_from_camera))))
+        return cameras
 
     @property
-    def rig(self) -> list[RigCamera]:
-        cameras = [RigCamera("", self.lens, rigid())]
-        if self.stereo:
-            cameras.append(RigCamera("right", self.lens, rigid(translation=(self.stereo.baseline, 0, 0))))
-        return cameras
+    def stereo_pair(self) -> list[RigCamera]:
+        """Empty if there is none."""
+        return self.members[:2] if [member.name for member in self.members[1:2]] == ["right"] else []

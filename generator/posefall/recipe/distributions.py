@@ -102,3 +102,20 @@ class Between:
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         write = core_schema.plain_serializer_function_ser_schema(lambda v: v if isinstance(v, str) else v.as_written())
         return core_schema.no_info_plain_validator_function(self._parse, serialization=write)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        number = {"type": "integer" if self.whole else "number", "minimum": self.least, "maximum": self.most}
+        pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
+        kinds = {
+            "normal": pair | {"items": {"type": "number"}},
+            "log": pair,
+            "choice": {"type": "array", "items": number},
+        }
+        named = {
+            "type": "object",
+            "properties": kinds,
+            "additionalProperties": False,
+            "minProperties": 1,
+            "maxProperties": 1,
+        }
+        return {"anyOf": [number, pair, named, *[{"const": self.word}] * bool(self.word)]}

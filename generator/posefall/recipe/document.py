@@ -57,7 +57,9 @@ def read_file(path: Path) -> Node:
         with path.open("rb") as file:
             text = file.read(MOST_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot read the recipe: {error.strerror}. `posefall init` writes one.") from error
+        raise InputError(
+            f"{path}: cannot read the recipe: {error.strerror}. `posefall init [TEMPLATE]` writes one."
+        ) from error
     if len(text) > MOST_BYTES:
         raise InputError(f"{path}: is larger than {MOST_BYTES // 1000} kB, the limit for a recipe. Is it one?")
     return parse(text, Node(None, str(path), 1, path.absolute().parent))

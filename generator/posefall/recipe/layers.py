@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..geometry.camera import Camera
 from .cameras import CameraSpec
 from .document import Node, parse, read_file
-from .objects import Color, MaterialSpec, ObjectEntry
+from .objects import Color, Container, MaterialSpec, ObjectEntry
 from .scenery import Background, Hdri, Layout
 from .schema import Renderer
 from .section import Key, Section
@@ -18,9 +18,9 @@ from .section import Key, Section
 BUNDLED = "bundled:"
 _LONGEST_CHAIN = 20
 # Where text is a path: under these keys, or as a short form of these sections.
-_PATH_KEYS = ("path", "textures", "objects", "hdri", "dataset")
+_PATH_KEYS = ("path", "textures", "objects", "hdri", "dataset", "calibration", "container")
 _ALTERNATIVES = (
-    *(group for section in (CameraSpec, Renderer, Color, Background) for group in section.alternatives),
+    *(group for section in (CameraSpec, Renderer, Color, Background, Container) for group in section.alternatives),
     ("normal", "log", "choice"),
 )
 _SHORT_FORMS: dict[str, type[Section]] = {
@@ -28,6 +28,7 @@ _SHORT_FORMS: dict[str, type[Section]] = {
     "material": MaterialSpec,
     "background": Background,
     "hdri": Hdri,
+    "container": Container,
 }
 _DEFAULT_KINDS = {"layout": Layout.model_fields["kind"].default, "background": Background.model_fields["kind"].default}
 
@@ -59,7 +60,7 @@ def with_settings(document: Node, settings: Sequence[str]) -> Node:
     if any(name.startswith("splits.") for name in names.values()):
         document = document.like({key: node for key, node in document.value.items() if key != "splits"})
     for setting in sorted(
-        settings, key=lambda s: names[s].startswith("camera.intrinsics") - names[s].endswith(".kind")
+        settings, key=lambda s: names[s].startswith("camera.intrinsics") - names[s].endswith((".kind", ".calibration"))
     ):
         document = _with_setting(document, setting)
     return document
@@ -110,6 +111,8 @@ def _merged(base: Node, top: Node, key: Key, deep: bool = True) -> Node:
     for group in _ALTERNATIVES:
         if any(name in top.value and top.value[name].value is not None for name in group):
             entries = {name: node for name, node in entries.items() if name not in group or name in top.value}
+    if key == ("camera",) and "calibration" in top.value and "size" not in top.value:
+        entries.pop("size", None)
     if key == ("camera",) and "size" in top.value and {"size", "intrinsics"} <= entries.keys():
         entries["intrinsics"] = _rescaled(entries["intrinsics"], entries["size"], top.value["size"])
     for name, node in top.value.items():

@@ -1,16 +1,21 @@
 """The recipe as a whole. Lengths are metres and angles are degrees."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from ..errors import InputError
+from ..geometry.camera import is_rectified
 from .cameras import CameraSpec
 from .document import Node
+from .labels import Labels
 from .objects import Distractors, ObjectEntry
 from .scenery import Background, Layout, Lights
 from .section import AnyCase, Key, KeyProblem, OneOrMany, Real, Section, Whole
+from .sensor import Sensor
 from .splits import Fraction, Splits
 
 MOST_VIEWS = 10_000
@@ -30,37 +35,34 @@ class Renderer(Section):
     alternatives = (("quality", "samples"),)
 
     engine: Annotated[Literal["cycles", "eevee"], AnyCase] = "cycles"
+    """`cycles`, or `eevee` for low realism"""
     quality: Annotated[Quality, AnyCase] = "standard"
+    """`draft`, `standard` or `reference`; see [speed](speed.md)"""
     samples: Annotated[Whole, Field(ge=1, le=65536)] | None = None
+    """In place of `quality`: plain rendering with so many samples, denoised under Cycles"""
     device: Annotated[Literal["auto", "cpu", "gpu"], AnyCase] = "auto"
-
-
-def _divides_half_turn(bin_deg: float) -> float:
-    if abs(180 / bin_deg - round(180 / bin_deg)) > 1e-9:
-        raise ValueError("must divide 180 evenly, as 5, 10 or 15 do")
-    return bin_deg
-
-
-class ViewpointSpec(Section):
-    bin: Annotated[Real, Field(ge=1, le=180), AfterValidator(_divides_half_turn)] = 10
-    sigma: Annotated[Real, Field(ge=0.001, le=180)] = 7
-    symmetry: bool = True
-
-
-class Labels(Section):
-    viewpoint: ViewpointSpec = ViewpointSpec()
+    """For Cycles: `auto` takes a GPU where there is one; `cpu`; `gpu`"""
 
 
 class Crop(Section):
+    """For `layout.kind: single`"""
+
     size: Annotated[Whole, Field(ge=16, le=512)] = 128
+    """A crop's side in pixels"""
     padding: Annotated[Real, Field(ge=0, le=2)] = 0.1
+    """Its margin on each side, as a share of the object's longer side"""
 
 
 class Output(Section):
     formats: Annotated[tuple[Format, ...], OneOrMany] = ("bop", "coco")
+    """The BOP tree is always written; `coco` adds one file per split, and [`fat` and `ycbv`](formats.md) a folder
+    each. With `layout.kind: single` it is `[crops]`"""
     image: Annotated[Literal["jpg", "png"], AnyCase] = "jpg"
+    """`jpg`, at quality 95 without chroma subsampling, or `png`"""
     boxes: Annotated[Literal["visible", "whole"], AnyCase] = "visible"
+    """What `bbox` bounds in `coco/`: the `visible` or the `whole` mask"""
     min_visibility: Fraction = 0.1
+    """Below it an instance is `iscrowd` in `coco/`"""
     crop: Crop = Crop()
 
 
@@ -72,18 +74,30 @@ def _with_defaults(written: Any, defaults: Any) -> Any:
 
 class Recipe(Section):
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    """A scene follows from the seed, its split and its number. More scenes, or another renderer, change none"""
     scenes: Annotated[Whole, Field(ge=1, le=1_000_000)] = 40
+    """Arrangements of objects, all splits together"""
     views: Annotated[Whole, Field(ge=1, le=MOST_VIEWS)] = 25
+    """Camera positions per scene; a stereo pair is one view"""
     splits: Splits = Splits(train=0.9, val=0.1)
     objects: Annotated[tuple[ObjectEntry, ...], OneOrMany, Field(min_length=1)]
+    """The labelled objects, and the only key that is required. An entry may be only its path"""
     distractors: Distractors | None = Distractors()
     layout: Layout = Layout()
+    """How the objects are arranged"""
     background: Annotated[tuple[Background, ...], OneOrMany, Field(min_length=1)] = (Background(),)
+    """Scenes take the entries, and the locations of a `blend`, in turn"""
     lights: Lights = Lights()
+    """A `strength` of 1 makes a white surface at the origin come out white, whatever the size of the scene"""
     camera: CameraSpec = CameraSpec()
+    """The lens, and where it is"""
+    sensor: Sensor = Sensor()
     renderer: Renderer = Renderer()
+    """What draws the pictures. Labels do not depend on it"""
     labels: Labels = Labels()
+    """What is written beside poses, depth, masks and boxes"""
     output: Output = Output()
+    """The files"""
 
     _document: Node = PrivateAttr(default_factory=lambda: Node({}, "recipe", None, Path()))
 
@@ -105,9 +119,25 @@ class Recipe(Section):
             raise KeyProblem(("output", "formats"), "must be [crops] with `layout.kind: single`")
         if any(background.kind != "photo" for background in self.background):
             raise KeyProblem(("background",), "must be of kind photo with `layout.kind: single`")
-        for key in ("stereo", "pose"):
+        for key in ("stereo", "pose", "rig"):
             if getattr(self.camera, key):
-                raise KeyProblem(("camera", key), "does not go with `layout.kind: single`; set it to null")
+                raise KeyProblem(("camera", key), "does not go with `layout.kind: single`; remove it")
+        for key in ("normals", "coordinates", "disparity", "keypoints"):
+            if getattr(self.labels, key):
+                raise KeyProblem(("labels", key), "is not written for crops; remove it")
+        if self.sensor.depth:
+            raise KeyProblem(("sensor", "depth"), "is not written for crops; remove it")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_the_cameras(self) -> Self:
+        members, pair = (self.camera.members, self.camera.stereo_pair) if self.layout.staged else ([], [])
+        if any(member.camera.distortion for member in members) and (named := {"fat", "ycbv"} & {*self.output.formats}):
+            raise KeyProblem(("output", "formats"), f"`{min(named)}` has no place for a lens's distortion; remove one")
+        if self.labels.disparity and not (pair and is_rectified(*pair)):
+            raise KeyProblem(
+                ("labels", "disparity"), "needs a rectified stereo pair; add `camera.stereo`, or remove it"
+            )
         return self
 
     @model_validator(mode="after")
@@ -137,9 +167,24 @@ class Recipe(Section):
         return falling.views if falling else self.views if self.layout.staged else 1
 
     @property
+    def has_keypoints(self) -> bool:
+        return self.layout.kind != "single" and bool(
+            self.labels.keypoints or any(one.keypoints for one in self.objects)
+        )
+
+    @property
     def camera_names(self) -> list[str]:
-        return [member.name for member in self.camera.rig] if self.layout.staged else [""]
+        return [member.name for member in self.camera.members] if self.layout.staged else [""]
 
     def mistake(self, key: Key, message: str) -> InputError:
         """An error that names the file and line where `key` was written."""
         return self._document.mistake(key, message)
+
+
+@contextmanager
+def blamed_on(recipe: Recipe, *key: str | int) -> Iterator[None]:
+    """Adds the recipe's file, line and key to what goes wrong with a file that it names."""
+    try:
+        yield
+    except InputError as error:
+        raise recipe.mistake(key, str(error)) from error

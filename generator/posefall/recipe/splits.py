@@ -14,14 +14,19 @@ class HeldOut(Section):
     """Locations, or whole environments, that only this split sees."""
 
     locations: Names
+    """Environments (`forest`), locations (`kitchen/stove` or `stove`) that no other split has. The split takes
+    what `train` leaves if that is given, and otherwise its locations' part of the scenes"""
 
 
 class Splits(Section):
-    """Shares of the scenes. `train` takes what the others leave."""
+    """Shares of the scenes, in whole scenes, rounded towards `train`. A later layer replaces them all"""
 
     train: Fraction | None = None
+    """What the others leave, unless it is given"""
     val: Fraction | HeldOut = 0
+    """A share, or locations to hold out"""
     test: Fraction | HeldOut = 0
+    """Likewise"""
 
     @model_validator(mode="after")
     def _add_up(self) -> Self:

@@ -1,8 +1,9 @@
-"""`init`: a first recipe."""
+"""The shipped recipes as text, to be edited without losing their comments."""
 
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from .. import bundle
@@ -10,19 +11,34 @@ from ..errors import InputError
 from .section import suggestion
 
 
-def write_recipe(template: str, objects: Path | None, out: Path) -> None:
-    """Copy a shipped recipe, comments and all, with `objects` in place of the bundled models."""
+def template_text(template: str) -> str:
     templates = {path.stem: path for path in bundle.RECIPES.glob("*.yaml")}
     if template not in templates:
         raise InputError(f"there is no template `{template}`; {suggestion(template, templates)}")
-    text = templates[template].read_text(encoding="utf-8")
-    if objects is not None:
-        near = objects.absolute().anchor == out.absolute().anchor and not objects.is_absolute()
-        path = Path(os.path.relpath(objects, out.parent)) if near else objects.absolute()
-        # A template's objects are one paragraph, and a JSON string is a YAML string.
-        own = f"objects:\n  - path: {json.dumps(path.as_posix(), ensure_ascii=False)}\n"
-        text, replaced = re.subn(r"^objects:.*\n(?:.+\n)*", lambda _: own, text, count=1, flags=re.MULTILINE)
-        text += "" if replaced else f"\n{own}"
+    return templates[template].read_text(encoding="utf-8")
+
+
+def quoted_path(path: Path, recipe: Path) -> str:
+    """As that recipe must write it. A JSON string is a YAML string."""
+    near = path.absolute().anchor == recipe.absolute().anchor and not path.is_absolute()
+    return json.dumps(
+        (Path(os.path.relpath(path, recipe.parent)) if near else path.absolute()).as_posix(), ensure_ascii=False
+    )
+
+
+def with_section(text: str, key: str, lines: Sequence[str], dropping: Sequence[str] | None = None) -> str:
+    """`lines` take the place of the section's, or only of its keys in `dropping`. A template's are one a line."""
+    found = re.search(rf"^{key}:.*\n((?:  .*\n)*)", text, re.MULTILINE)
+    kept = (
+        [line for line in found[1].splitlines() if not line.strip().startswith(tuple(dropping))]
+        if found and dropping
+        else []
+    )
+    section = "\n".join([f"{key}:", *(f"  {line}" for line in lines), *kept, ""])
+    return text[: found.start()] + section + text[found.end() :] if found else f"{text}\n{section}"
+
+
+def write_new(out: Path, text: str) -> None:
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("x", encoding="utf-8") as file:

@@ -1,42 +1,50 @@
 """Finds and checks every file that a recipe names, before any work."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 from PIL import Image
 
-from ..dataset.real_sources import covered_photos, real_views
+from ..dataset.real_sources import covered_photos, real_views, replayed_source
 from ..errors import InputError
-from ..models.catalogue import blamed_on, load_catalogue
+from ..models.catalogue import load_catalogue
 from ..models.environment import Location, open_environment
 from ..models.files import find_files
 from ..models.material import IMAGE_SUFFIXES
+from ..models.reading import Blender
 from ..models.texture_sets import TextureSet, group_textures
 from ..plan.assets import Assets
-from ..plan.checks import check_counts, check_fixed_camera
+from ..plan.checks import check_container, check_counts, check_fixed_camera
 from ..plan.scene import Photo
 from ..plan.schedule import Schedule, plan_schedule
-from ..recipe.schema import Recipe
-from .process import Worker, WorkerDied
+from ..recipe.schema import Recipe, blamed_on
+from .helper import helping_blender
 
 _HDRI_SIGNATURES = {".hdr": b"#?", ".exr": b"v/1\x01"}
 
 
 def load_assets(recipe: Recipe, worker_command: Sequence[str] | None = None) -> Assets:
-    """Blender is started only for .blend files."""
-    hdris = _hdris(recipe)
-    if recipe.layout.kind == "replay":
-        catalogue = load_catalogue(recipe)
-        split, views = real_views(recipe, catalogue)
-        return Assets(catalogue, hdris, [], [], Schedule({split: sum(map(len, views.values()))}, {split: []}), views)
-    indices = range(len(recipe.background))
+    with helping_blender(worker_command) as blender:
+        return _replay_assets(recipe, blender) if recipe.layout.kind == "replay" else _assets(recipe, blender)
+
+
+def _replay_assets(recipe: Recipe, blender: Blender) -> Assets:
+    hdris, source = _hdris(recipe), replayed_source(recipe)
+    catalogue = load_catalogue(recipe, blender)
+    views = real_views(recipe, source, catalogue)
+    schedule = Schedule({source.split: sum(map(len, views.values()))}, {source.split: []})
+    return Assets(catalogue, hdris, [], [], schedule, views)
+
+
+def _assets(recipe: Recipe, blender: Blender) -> Assets:
+    hdris, indices = _hdris(recipe), range(len(recipe.background))
     textures, photos = [_textures(recipe, k) for k in indices], [_photos(recipe, k) for k in indices]
-    catalogue = load_catalogue(recipe)
+    catalogue = load_catalogue(recipe, blender)
     if recipe.layout.staged:
         check_counts(recipe, catalogue)
         check_fixed_camera(recipe, catalogue)
-    return Assets(catalogue, hdris, textures, photos, plan_schedule(recipe, _locations(recipe, worker_command)), {})
+        check_container(recipe, catalogue)
+    return Assets(catalogue, hdris, textures, photos, plan_schedule(recipe, _locations(recipe, blender)), {})
 
 
 def _hdris(recipe: Recipe) -> list[Path]:
@@ -75,21 +83,8 @@ def _pictures(paths: tuple[Path, ...]) -> list[Path]:
     return files
 
 
-def _locations(recipe: Recipe, worker_command: Sequence[str] | None) -> list[list[list[Location]]]:
+def _locations(recipe: Recipe, blender: Blender) -> list[list[list[Location]]]:
     """By background and file."""
-
-    @cache
-    def version() -> str:
-        with Worker(worker_command) as worker:
-            return worker.call("version")
-
-    def convert(path: Path, key: str) -> None:
-        with Worker(worker_command) as worker:
-            try:
-                worker.call("convert_environment", path.absolute(), key)
-            except WorkerDied as error:
-                raise InputError(f"{path} cannot be read, and may be damaged. {error}") from None
-
     found: list[list[list[Location]]] = []
     owners: dict[str, Path] = {}
     for index, background in enumerate(recipe.background):
@@ -98,5 +93,5 @@ def _locations(recipe: Recipe, worker_command: Sequence[str] | None) -> list[lis
             for path in paths:
                 if not owners.setdefault(path.stem, path).samefile(path):
                     raise InputError(f"{path} and {owners[path.stem]} have the same name; rename one")
-            found.append([open_environment(path, version(), convert) for path in paths])
+            found.append([open_environment(path, blender) for path in paths])
     return found

@@ -22,7 +22,7 @@ from .gathering import load_assets
 from .listener import SILENT, Listener
 from .process import Worker
 from .starting import start_for
-from .summary import object_table
+from .summary import location_list, object_table
 
 
 def generate(
@@ -42,7 +42,7 @@ def generate(
     with ExitStack() as stack:
         crew = [stack.enter_context(Worker(worker_command))]
         assets = load_assets(recipe, worker_command)
-        listener.say(object_table(assets.catalogue))
+        listener.say("\n".join(filter(None, [object_table(assets.catalogue), location_list(assets)])))
         manifest = new_manifest(recipe, assets, root, crew[0].call("version"))
         check_folder(root, manifest, replace)
         if replace:

@@ -11,17 +11,23 @@ from pathlib import Path
 from ..blender.converting import convert_environment
 from ..blender.crop_tracer import CropTracer
 from ..blender.engines import blender_program, blender_version, find_gpus
+from ..blender.importing import import_model
 from ..blender.lights import builtin_maps
+from ..blender.meshes import simplified
 from ..blender.physics import BulletPhysics
 from ..blender.tracer import Shot, Tracer
 from ..dataset.chunk_writer import ChunkWriter
 from ..dataset.layout import Chunk
 from ..dataset.shard_writer import ShardWriter
+from ..models.mesh import Mesh
+from ..models.reading import MeshFile, Parsed
 from ..picture.develop import develop
 from ..picture.exposure import Exposure, Tiles
+from ..picture.sensor import as_sensed
 from ..plan.assets import Assets
 from ..plan.compose import compose_scene
 from ..plan.crops import CROPS_PER_ROUND, crop_scenes
+from ..plan.randomness import SceneSeed
 from ..plan.replay import replay_scene
 from ..plan.scene import Scene
 from ..recipe.schema import Recipe, Renderer
@@ -58,8 +64,14 @@ class Studio:
         return Survey(blender_program(), find_gpus()[1], len(builtin_maps()))
 
     def convert_environment(self, path: Path, key: str) -> None:
-        """After this, the worker is good for nothing else."""
+        """This and `import_model` replace all that Blender holds."""
         convert_environment(path, key, self._scratch)
+
+    def import_model(self, path: Path) -> Parsed:
+        return import_model(path)
+
+    def simplify(self, file: MeshFile, most_faces: int) -> Mesh:
+        return simplified.__wrapped__(file.mesh, most_faces)
 
     def start(self, renderer: Renderer, threads: int, crops: bool) -> str:
         """Returns the engine and device in words. If EEVEE cannot run, this is where the process aborts."""
@@ -83,6 +95,9 @@ class Studio:
         def finish(scene: Scene, shot: Shot, exposure: Exposure | Tiles) -> None:
             with watch.stage("developing"):
                 rgb = develop(exposure, scene, scene.views[shot[0]], shot[1])
+                rgb = as_sensed(
+                    rgb, recipe.sensor, SceneSeed(recipe.seed, scene.split, scene.number), shot[0], shot[1].name
+                )
             with watch.stage("labels_and_files", time.thread_time):
                 writer.add_picture(scene, *shot, rgb)
             self._on_frame()

@@ -25,8 +25,12 @@ def object_table(catalogue: Catalogue) -> str:
     rows = [("id", "name", "size in mm", "unit", "symmetry")]
     for item in catalogue.items:
         size = " x ".join(f"{side * 1000:.1f}" for side in item.model.size_m)
-        unit = item.unit + " (inferred)" * item.unit_inferred
-        rows.append((str(item.obj_id), _printable(item.model.name), size, unit, str(item.model.symmetries)))
+        unit = item.unit.name + " (inferred)" * item.unit.inferred
+        symmetries = item.model.symmetries
+        symmetry = str(symmetries) + " (found)" * bool(
+            item.symmetry_found and (symmetries.discrete or symmetries.continuous)
+        )
+        rows.append((str(item.obj_id), _printable(item.model.name), size, unit, symmetry))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

@@ -42,13 +42,15 @@ def export(
     dataset = replace(dataset, chunks={split: own for split, own in chunks.items() if own})
     if not dataset.chunks or isinstance(dataset, CropDataset):
         raise InputError(f"{dataset.root} holds no whole frames with poses, and so cannot be exported")
+    for model in dataset.models.values():
+        if not model.path.is_file():
+            raise InputError(f"an export needs the models, and {model.path} is missing; put it there")
     source = dataset.root.resolve()
     usual = dataset.root / name if dataset.manifest else Path(f"{source.name}_{name}")
     root = usual if out is None else Path(out)
     identity = {
         "format": name,
         "dataset": "" if root.resolve().parent == source else digest_of(str(source)),
-        # Reading every model now also finds a missing one before anything is written.
         "set of models": digest_of([(model.info, checksum(model.path)) for model in dataset.models.values()]),
     }
     records.check_folder(root, identity)
@@ -107,6 +109,8 @@ def _write_folder(
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     cameras = [dataset.read_chunk(*source, viewpoints=False) for source in sources]
+    if any(frame.distortion for frames in cameras for frame in frames):
+        raise InputError(f"{dataset.root} has a lens's distortion, for which this format has no place")
     checksums = records.write_files(folder, writer.folder_files([frames[0] for frames in cameras if frames]))
     jobs = [(frame, position) for frames in cameras for position, frame in enumerate(frames)]
     for written in pool.map(lambda job: records.write_files(folder, writer.frame_files(*job)), jobs):

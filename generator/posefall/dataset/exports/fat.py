@@ -11,13 +11,13 @@ from scipy.spatial.transform import Rotation
 from ...geometry.camera import Camera
 from ...geometry.poses import invert, nearest_rigid, rigid, transform
 from ...labels.masks import draw_silhouette
+from ...models.model import CUBOID_SIGNS
 from ..coverage import models_of, owners_of, projected_box
 from ..reader import Dataset, Frame, StoredModel
 from .files import Files, Source, class_png, color_png, depth_png, plain_names
 
 _CM = 100
 _DEPTH_STEP_MM = 0.1
-CUBOID_SIGNS = np.array([(x, y, z) for z in (1, -1) for x, y in ((1, -1), (-1, -1), (-1, 1), (1, 1))])
 # Unreal's frames are left-handed. Its cameras look along x with z up, and its world has our y turned round.
 _OPENCV_FROM_UNREAL = np.array([[0, 1, 0], [0, 0, -1], [1, 0, 0]])
 _UNREAL_FROM_WORLD = np.diag([1, -1, 1])

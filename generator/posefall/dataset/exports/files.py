@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ..annotations import depth_levels
 from ..reader import Dataset, Frame
 from ..storage import write_png
 
@@ -15,8 +16,6 @@ from ..storage import write_png
 Files = dict[str, bytes | Path]
 # A split, a chunk and a camera.
 Source = tuple[str, Path, str]
-
-_DEPTH_LEVELS = 65535
 
 
 class Format(Protocol):
@@ -53,8 +52,7 @@ def depth_png(frame: Frame, step_mm: float) -> bytes | Path:
         return png(np.zeros((frame.camera.height, frame.camera.width), np.uint16))
     if frame.depth_scale == step_mm and frame.depth_path.suffix == ".png":
         return frame.depth_path
-    levels = np.rint(frame.depth_m() * (1000 / step_mm))
-    return png(np.where(levels > _DEPTH_LEVELS, 0, levels).astype(np.uint16))
+    return png(depth_levels(frame.depth_m(), step_mm))
 
 
 def class_png(owners: np.ndarray, classes: list[int], most: int) -> bytes:

@@ -7,9 +7,8 @@ import numpy as np
 import trimesh
 from scipy.io import savemat
 
-from ...geometry.poses import invert, transform
-from ...labels.masks import draw_silhouette
-from ...labels.raster import image_window
+from ...labels.maps import model_points_m
+from ...labels.masks import label_view
 from ..coverage import models_of, owners_of, projected_box
 from ..reader import Dataset, Frame, StoredModel
 from .files import Files, Source, class_png, color_png, depth_png, plain_names
@@ -67,7 +66,7 @@ class YcbVideo:
             "center": camera.project_clamped(poses[:, :3, 3]),
             "intrinsic_matrix": frame.K,
             "factor_depth": np.uint16(factor),
-            "vertmap": _model_points(frame, models, owners, shown),
+            "vertmap": _model_points(frame, models, owners),
         }
         if frame.camera_from_world is not None:
             meta["rotation_translation_matrix"] = frame.camera_from_world[:3]
@@ -88,17 +87,13 @@ class YcbVideo:
         return {f"{position + 1:06d}-{kind}": content for kind, content in files.items()}
 
 
-def _model_points(frame: Frame, models: list[StoredModel], owners: np.ndarray, shown: list[int]) -> np.ndarray:
+def _model_points(frame: Frame, models: list[StoredModel], owners: np.ndarray) -> np.ndarray:
     """For each pixel of an object, the point of its model that the pixel shows; 0 elsewhere."""
-    points = np.zeros((*owners.shape, 3), np.float32)
-    for index in shown:
-        pose = frame.instances[index].camera_from_model
-        drawn = draw_silhouette(frame.camera, *models[index].geometry, pose)
-        part = drawn.window.within(image_window(frame.camera))
-        own = (owners[part] == index) & (drawn.nearness > 0)
-        pixels = np.argwhere(own)[:, ::-1] + (drawn.window.left, drawn.window.top)
-        points[part][own] = transform(invert(pose), frame.camera.unproject(pixels, 1 / drawn.nearness[own]))
-    return points
+    poses = np.array([instance.camera_from_model for instance in frame.instances])
+    drawn = label_view(
+        frame.camera, [(*model.geometry, pose) for model, pose in zip(models, poses, strict=True)], len(models)
+    )
+    return model_points_m(frame.camera, drawn, poses) * (drawn.owners == owners)[..., None]
 
 
 def _model_files(model: StoredModel) -> dict[str, bytes]:

@@ -9,8 +9,8 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.poses import is_rigid, transform
 from ...labels.masks import bounding_window, draw_silhouette
-from ...labels.raster import image_window
-from ...recipe.schema import ViewpointSpec
+from ...labels.window import image_window
+from ...recipe.labels import ViewpointSpec
 from ..coverage import models_of, projected_box
 from ..layout import record_path
 from ..reader import Dataset, Frame

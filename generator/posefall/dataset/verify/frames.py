@@ -7,8 +7,8 @@ import numpy as np
 
 from ...geometry.poses import is_rigid
 from ...labels.masks import Silhouette, draw_silhouette
-from ...labels.raster import image_window
-from ...recipe.schema import ViewpointSpec
+from ...labels.window import image_window
+from ...recipe.labels import ViewpointSpec
 from ..annotations import info_entry, viewpoint_entry
 from ..chunk_writer import BOP_LEAST_VISIBLE
 from ..reader import Frame, Instance, StoredModel

@@ -14,7 +14,9 @@ from ...errors import InputError
 from ...geometry.poses import invert
 from ...models.bop_models import INFO_NAME
 from ...models.model import diameter
-from ...recipe.schema import Output, ViewpointSpec
+from ...recipe.labels import ViewpointSpec
+from ...recipe.schema import Output
+from ..annotations import nominal_camera
 from ..coco import coco_categories, coco_frames
 from ..exports.exporting import EXPORTS, export_problems
 from ..finishing import bop_targets
@@ -23,7 +25,7 @@ from ..manifest import is_ours
 from ..opening import open_dataset
 from ..reader import Dataset, Frame, StoredModel
 from ..shard_reader import CropDataset
-from ..storage import read_json, read_pixels
+from ..storage import checksum, read_json, read_pixels
 from .crops import shard_findings
 from .edges import LEAST_EDGE_RATIO
 from .frames import FrameCheck
@@ -155,6 +157,9 @@ def _chunk_problems(
         for frame, check, job in zip(frames, checks, jobs, strict=True):
             yield from job.result()
             verdict.count(len(frame.instances), check.edge_ratio)
+    for name, written_checksum in checksums.items():
+        if not name.startswith("rgb") and checksum(chunk / name) != written_checksum:
+            yield f"{chunk / name} is not the file that was written"
     yield from _world_problems(rig, recipe, (dataset.manifest or {})["views"])
 
 
@@ -184,8 +189,7 @@ def _summary_problems(dataset: Dataset, recipe: dict[str, Any]) -> Iterator[str]
     for path in (root / "dataset_info.md", root / "models_eval" / INFO_NAME):
         if not path.is_file():
             yield f"{path} is missing"
-    nominal = read_json(root / "camera.json")
-    if any(nominal[key] != value for key, value in vars(next(dataset.frames()).camera).items()):
+    if read_json(root / "camera.json") != nominal_camera(next(dataset.frames()).camera):
         yield f"{root / 'camera.json'} is not the frames' camera"
     if "test" in dataset.splits and read_json(root / "test_targets_bop19.json") != bop_targets(dataset):
         yield f"{root / 'test_targets_bop19.json'} does not list the test split's visible objects"
