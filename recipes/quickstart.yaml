@@ -1,5 +1,5 @@
 # A first dataset, in about a minute on two CPU cores. Lengths are metres and angles are degrees.
-# Only `objects` is required; docs/recipes.md lists every key and its default.
+# Only `objects` is required; docs/reference.md lists every key and its default.
 
 scenes: 6  # arrangements of objects; raise it and run again, and the dataset grows
 views: 4  # camera positions per scene
