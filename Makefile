@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PINS := generator/constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)
 
-.PHONY: dataset test test-slow test-other-blender lint bench docs assets
+.PHONY: dataset test test-slow test-other-blender lint bench addon docs assets
 
 dataset: $(VENV)/.installed
 	$(BIN)/posefall generate "$(RECIPE)" --out "$(OUT)" $(ARGS)
@@ -41,6 +41,10 @@ bench: bench-pile
 # One target for each benchmark: bench-pile, bench-crops, bench-report and bench-mustard.
 bench-%: $(VENV)/.installed
 	$(BIN)/python benchmarks/$*.py $(ARGS)
+
+# To dist/, for this machine. ARGS="--platform all" builds for the others too.
+addon: $(VENV)/.installed-dev
+	$(BIN)/python -P addon/build.py $(ARGS)
 
 docs: $(VENV)/.installed
 	$(BIN)/posefall schema > docs/recipe.schema.json

@@ -23,6 +23,7 @@ class Frozen:
     data: Any  # a mesh, which holds its materials, or a light
     blend_from_thing: np.ndarray  # in metres; it may scale and mirror
     original: Any
+    owner: Any  # the object that instances it, or else the original
     solid: bool
     seen: bool  # by the camera; a lamp is not, nor a mesh that only glows or casts shadows
 
@@ -121,7 +122,7 @@ def _things(depsgraph: Any, scene: Any) -> list[Frozen]:
         thing, parent = instance.object, instance.parent.original if instance.is_instance else None
         pose = to_metres @ np.array(instance.matrix_world)
         if thing.type == "LIGHT":
-            things.append(Frozen(thing.data.original, pose, thing.original, False, False))
+            things.append(Frozen(thing.data.original, pose, thing.original, parent or thing.original, False, False))
             continue
         # A curve or text comes twice, as itself and as the mesh that it makes.
         if thing.type != "MESH" or not instance.show_self or not np.linalg.det(pose):
@@ -140,7 +141,16 @@ def _things(depsgraph: Any, scene: Any) -> list[Frozen]:
             )
         if meshes[key].polygons:
             seen = thing.visible_camera and (not parent or parent.visible_camera)
-            things.append(Frozen(meshes[key], pose, thing.original, not {thing.original, parent} & soft, seen))
+            things.append(
+                Frozen(
+                    meshes[key],
+                    pose,
+                    thing.original,
+                    parent or thing.original,
+                    not {thing.original, parent} & soft,
+                    seen,
+                )
+            )
     return things
 
 

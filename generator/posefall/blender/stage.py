@@ -26,7 +26,7 @@ class Stage:
     def __init__(self, blender_scene: Any, scratch: Path) -> None:
         self.blender_scene = blender_scene
         self.objects: list[Any] = []  # one for each body, and None for those that are the environment's own
-        self._scratch, self._files = scratch, itertools.count()
+        self.scratch, self._files = scratch, itertools.count()
         self._made: list[Any] = []
         self._lamps: list[Any] = []
         self._library: Any = None
@@ -40,7 +40,7 @@ class Stage:
         """`light_only` is as for `make_material`, and leaves shiny bodies as they are."""
         self._spare, self._copies = self._copies, {}
         self._remove_scene()
-        self._blender_from_world = scene.location.blend_from_world if scene.location else np.eye(4)
+        self._blender_from_world = scene.blend_from_world
         self.objects = [None if body.native else self._add_body(body, light_only) for body in scene.bodies]
         self._remove_spares()
         self._shown = np.full((len(self.objects), 4, 4), np.nan)
@@ -150,7 +150,7 @@ class Stage:
     def _image_of(self, pixels: np.ndarray, srgb: bool) -> Any:
         def make() -> Any:
             # Through an uncompressed file, which Cycles reads without Blender holding a second copy.
-            path = self._scratch / f"texture{next(self._files)}.tif"
+            path = self.scratch / f"texture{next(self._files)}.tif"
             Image.fromarray(pixels).save(path)
             image = bpy.data.images.load(str(path))
             image.colorspace_settings.name = "sRGB" if srgb else "Non-Color"

@@ -25,6 +25,14 @@ def set_corner_normals(mesh: Any, normals: np.ndarray) -> None:
         mesh.normals_split_custom_set(normals)
 
 
+def new_curve(thing: Any, name: str, index: int) -> Any:
+    """In the object's action."""
+    action = thing.animation_data.action
+    if bpy.app.version >= (4, 4):
+        return action.fcurve_ensure_for_datablock(thing, name, index=index)
+    return action.fcurves.new(name, index=index)
+
+
 def write_multilayer_exr(image_settings: Any) -> None:
     if _FIVE:
         image_settings.media_type = "MULTI_LAYER_IMAGE"

@@ -48,8 +48,8 @@ class ChunkWriter:
         files = CameraFiles(self._aside, member.name)
         camera_from_world = invert(view.world_from_rig @ member.rig_from_camera)
         poses = camera_from_world @ view.world_from_bodies
-        meshes = [(body.mesh.vertices, body.mesh.faces, pose) for body, pose in zip(scene.bodies, poses, strict=True)]
-        labels = label_view(camera, meshes, sum(body.obj_id is not None for body in scene.bodies))
+        meshes = scene.meshes_in(view, member)
+        labels = label_view(camera, meshes, scene.labelled)
         frame = self._label(files, image_id, scene, labels, camera, poses)
         frame["scene_camera"] |= pose_entries(camera_from_world, "w2c")
         shot = Shot(scene, view_index, member, meshes, labels, frame["scene_camera"]["depth_scale"])

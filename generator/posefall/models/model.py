@@ -76,6 +76,12 @@ def cuboid_points(bounds: np.ndarray) -> np.ndarray:
     return bounds.mean(axis=0) + np.vstack([CUBOID_SIGNS, np.zeros(3)]) * np.ptp(bounds, axis=0) / 2
 
 
+def cuboid_edges(bounds: np.ndarray) -> np.ndarray:
+    """12x2x3."""
+    ends = np.argwhere(np.triu(CUBOID_SIGNS @ CUBOID_SIGNS.T == 1))
+    return cuboid_points(bounds)[ends]
+
+
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     """Each is the farthest from the centre and from those before it."""
     gaps, chosen = np.linalg.norm(points - (points.min(axis=0) + points.max(axis=0)) / 2, axis=1), []

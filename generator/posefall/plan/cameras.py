@@ -35,9 +35,7 @@ def place_rig(
         return [_lifted(spec, _jittered(spec.pose, rng), has_floor) for _ in world_from_models]
     sphere = spec.sphere
     subjects = models[: labelled or len(models)]
-    # In a fall, where they are closest together: not while they tower at the start, nor once some have rolled away.
-    fits = (_fitted_distance(spec, subjects, poses) for poses in np.unique(world_from_models, axis=0))
-    distances = sphere.distance or min(fits, key=lambda fit: fit.high)
+    distances = distances_for(spec, subjects, world_from_models)
 
     def rig_at(across: float, upward: float, poses: np.ndarray, nearing: float = 1) -> np.ndarray:
         azimuth_deg, elevation_deg = sphere.azimuth.quantile(across), elevation_at(sphere, upward)
@@ -64,6 +62,12 @@ def place_rig(
             rig = rig_at(rng.random(), rng.random(), poses, 0.98 ** max(draws - _DRAWS_BEFORE_NEARING, 0))
         rigs.append(rig)
     return rigs
+
+
+def distances_for(spec: CameraSpec, subjects: Sequence[Model], world_from_models: np.ndarray) -> Distribution:
+    # In a fall, where they are closest together: not while they tower at the start, nor once some have rolled away.
+    fits = (_fitted_distance(spec, subjects, poses) for poses in np.unique(world_from_models, axis=0))
+    return spec.sphere.distance or min(fits, key=lambda fit: fit.high)
 
 
 def eyes(spec: CameraSpec, world_from_rig: np.ndarray) -> np.ndarray:

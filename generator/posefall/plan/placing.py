@@ -18,6 +18,17 @@ _MOST_TRIES_ON_TERRAIN = 600
 _ROOM_PER_OBJECT = {"drop": 0.6, "upright": 0.9, "scatter": 1.0}
 
 
+def _radii(models: Sequence[Model]) -> np.ndarray:
+    return np.array([collider.radius_m + 2 * collider.tolerance_m for collider in colliders_of(models)])
+
+
+def spawn_size(layout: Layout, models: Sequence[Model], rng: np.random.Generator) -> tuple[float, float]:
+    """The cylinder's radius and height, before it grows."""
+    spawn, mean_m = layout.spawn, _radii(models).mean()
+    fitted_m = _ROOM_PER_OBJECT[layout.kind] * mean_m * (len(models) - 0.75) ** 0.5
+    return spawn.radius.draw(rng) if spawn.radius else fitted_m, spawn.height.draw(rng) if spawn.height else 3 * mean_m
+
+
 def place(
     layout: Layout,
     models: Sequence[Model],
@@ -30,11 +41,9 @@ def place(
     Where they do not fit the volume grows upward; or outward, for `upright` and where terrain is in the way.
     """
     colliders = colliders_of(models)
-    radii = np.array([collider.radius_m + 2 * collider.tolerance_m for collider in colliders])
+    radii = _radii(models)
     spawn, upright = layout.spawn, layout.kind == "upright"
-    fitted_m = _ROOM_PER_OBJECT[layout.kind] * radii.mean() * (len(models) - 0.75) ** 0.5
-    radius_m = spawn.radius.draw(rng) if spawn.radius else fitted_m
-    height_m = spawn.height.draw(rng) if spawn.height else 3 * radii.mean()
+    radius_m, height_m = spawn_size(layout, models, rng)
     poses = np.empty((len(models), 4, 4))
     centres = np.full((len(models), 3), np.inf)
     hulls: dict[int, np.ndarray] = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.camera import RigCamera
+from ..geometry.poses import invert
 from ..models.environment import Location
 from ..models.material import Material
 from ..models.mesh import Mesh
@@ -102,3 +103,17 @@ class Scene:
     lighting: Lighting
     views: tuple[View, ...]
     location: Location | None = None
+
+    @property
+    def labelled(self) -> int:
+        return sum(body.obj_id is not None for body in self.bodies)
+
+    @property
+    def blend_from_world(self) -> np.ndarray:
+        """An environment stays where its file has it."""
+        return self.location.blend_from_world if self.location else np.eye(4)
+
+    def meshes_in(self, view: View, member: RigCamera) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each body's vertices, faces and `camera_from_model`."""
+        poses = invert(view.world_from_rig @ member.rig_from_camera) @ view.world_from_bodies
+        return [(body.mesh.vertices, body.mesh.faces, pose) for body, pose in zip(self.bodies, poses, strict=True)]

@@ -33,8 +33,8 @@ _SHORT_FORMS: dict[str, type[Section]] = {
 _DEFAULT_KINDS = {"layout": Layout.model_fields["kind"].default, "background": Background.model_fields["kind"].default}
 
 
-def layered_file(path: Path, chain: tuple[Path, ...] = ()) -> Node:
-    document = read_file(path)
+def layered_file(path: Path, chain: tuple[Path, ...] = (), text: str | None = None) -> Node:
+    document = read_file(path) if text is None else parse(text, Node(None, str(path), 1, path.absolute().parent))
     if not isinstance(document.value, dict):
         raise document.mistake((), "a recipe is a map of keys, and needs at least `objects: PATH`")
     document = _with_paths(document)

@@ -20,9 +20,12 @@ _WORDING = {
 }
 
 
-def load_recipe(path: str | Path, settings: Iterable[str] = ()) -> Recipe:
-    """Read a recipe with all that it extends, then apply `KEY=VALUE` settings as `--set` does."""
-    document = with_settings(layered_file(Path(path)), list(settings))
+def load_recipe(path: str | Path, settings: Iterable[str] = (), *, text: str | None = None) -> Recipe:
+    """Read a recipe with all that it extends, then apply `KEY=VALUE` settings as `--set` does.
+
+    `text` takes the place of the file's, as an editor's does before it is saved.
+    """
+    document = with_settings(layered_file(Path(path), text=text), list(settings))
     try:
         recipe = Recipe.model_validate(document.plain())
     except ValidationError as error:

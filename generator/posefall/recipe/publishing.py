@@ -23,20 +23,22 @@ layers, paths and limits. Lengths are metres and angles are degrees. A key marke
 """
 
 
-def _written(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     """As a recipe would have it."""
     if isinstance(value, Section):
         return {
-            name: _written(getattr(value, name)) for name in type(value).model_fields if name in value.model_fields_set
+            name: as_written(getattr(value, name))
+            for name in type(value).model_fields
+            if name in value.model_fields_set
         }
     if isinstance(value, Distribution):
         return value.as_written()
-    return [_written(item) for item in value] if isinstance(value, tuple) else to_jsonable_python(value)
+    return [as_written(item) for item in value] if isinstance(value, tuple) else to_jsonable_python(value)
 
 
 class _Generator(GenerateJsonSchema):
     def default_schema(self, schema: Any) -> Any:
-        default = _written(schema.get("default"))
+        default = as_written(schema.get("default"))
         return self.generate_inner(schema["schema"]) | ({} if default is None else {"default": default})
 
     def field_is_required(self, *_: Any, **__: Any) -> bool:
@@ -61,7 +63,7 @@ def _parts(annotation: Any) -> Iterator[Any]:
         yield from _parts(argument)
 
 
-def _sections_in(field: FieldInfo) -> list[type[Section]]:
+def sections_in(field: FieldInfo) -> list[type[Section]]:
     return [part for part in _parts(field.annotation) if isinstance(part, type) and issubclass(part, Section)]
 
 
@@ -71,11 +73,11 @@ def _rows(section: type[Section], prefix: str, seen: dict[type[Section], str]) -
             continue
         marks = [*field.metadata, *_parts(field.annotation)]
         varies, many = (any(isinstance(mark, kind) for mark in marks) for kind in (Between, type(OneOrMany)))
-        inner = _sections_in(field)
+        inner = sections_in(field)
         meaning = field.description or (inner[0].__doc__ if inner else "") or ""
         if kinds := section.only_for.get(name):
             meaning = f"For {', '.join(f'`{kind}`' for kind in kinds)}. {meaning}"
-        default = None if field.is_required() else _written(field.default)
+        default = None if field.is_required() else as_written(field.default)
         shown = "" if default in (None, [], {}, [{}]) else "`" + json.dumps(default).replace('"', "") + "`"
         repeated = [f"With the keys of `{seen[one]}`" for one in inner if one in seen]
         meaning = ". ".join(filter(None, [" ".join(meaning.split()).rstrip("."), *repeated]))
@@ -90,7 +92,7 @@ def reference() -> str:
     lines, heading = [_INTRODUCTION.rstrip()], None
     rows = [(row.split("`")[1].partition(".")[0], row) for row in _rows(Recipe, "", {})]
     for top, row in rows:
-        title = f"`{top}`" if _sections_in(Recipe.model_fields[top]) else "Top level"
+        title = f"`{top}`" if sections_in(Recipe.model_fields[top]) else "Top level"
         if title != heading:
             lines += ["", f"## {(heading := title)}", "", "| Key | Default | Meaning |", "|---|---|---|"]
         lines.append(row)

@@ -167,7 +167,7 @@ class Hdri(Section):
 
     @classmethod
     def _expanded(cls, written: Any) -> Any:
-        return {"path": written} if isinstance(written, Path | list) else written
+        return {"path": written} if isinstance(written, str | Path | list) else written
 
 
 class Lamps(Section):

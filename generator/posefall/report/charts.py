@@ -40,6 +40,12 @@ def ramp(shares: np.ndarray, known: np.ndarray) -> Image.Image:
     return Image.fromarray(np.where(known[..., None], colors, _NOTHING).astype(np.uint8))
 
 
+def depth_picture(depth_m: np.ndarray) -> Image.Image:
+    """Yellow is near."""
+    near_m, far_m = np.quantile(depth_m[depth_m > 0], (0.01, 0.95)) if depth_m.any() else (0, 1)
+    return ramp((far_m - depth_m) / max(far_m - near_m, 1e-3), depth_m > 0)
+
+
 def histogram(title: str, values: np.ndarray, low: float, high: float, bins: int = 36, unit: str = "") -> Histogram:
     values = values[np.isfinite(values)]
     counts, _ = np.histogram(np.clip(values, low, high), bins, (low, high))

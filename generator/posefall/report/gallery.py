@@ -5,20 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import grey_erosion
 
 from ..dataset.coverage import owners_of
 from ..dataset.reader import Dataset, Frame
 from ..errors import InputError
 from ..geometry.camera import NEAR_M
 from ..geometry.poses import transform
-from .charts import data_uri, ramp
-from .overlay import object_color
+from ..models.model import cuboid_edges
+from .charts import data_uri, depth_picture
+from .overlay import object_color, tinted_masks
 
 _LONGEST_PX = 720
-# Corner k of a box is at its upper end along each axis whose bit k has set.
-_CORNERS = np.array([[k >> axis & 1 for axis in range(3)] for k in range(8)])
-_EDGES = [(k, k | 1 << axis) for k in range(8) for axis in range(3) if not k >> axis & 1]
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,7 @@ def make_card(dataset: Dataset, frame: Frame) -> Card:
     with suppress(InputError):
         card.layers["masks"] = data_uri(_masks(frame, owners_of(frame, dataset.models), size), "png")
     with suppress(InputError):
-        depth_m = frame.depth_m()
-        near_m, far_m = np.quantile(depth_m[depth_m > 0], (0.01, 0.95)) if depth_m.any() else (0, 1)
-        shown = ramp((far_m - depth_m) / max(far_m - near_m, 1e-3), depth_m > 0)
+        shown = depth_picture(frame.depth_m())
         card.layers["depth"] = data_uri(shown.resize(size, Image.Resampling.NEAREST), "jpeg")
     with suppress(InputError):
         others = (
@@ -67,12 +62,8 @@ def make_card(dataset: Dataset, frame: Frame) -> Card:
 
 
 def _masks(frame: Frame, owners: np.ndarray, size: tuple[int, int]) -> Image.Image:
-    """Tinted, with solid outlines."""
     owners = np.asarray(Image.fromarray(owners.astype(np.int32)).resize(size, Image.Resampling.NEAREST))
-    colors = np.array([(*object_color(one.obj_id), 90) for one in frame.instances] + [(0, 0, 0, 0)], np.uint8)
-    pixels = colors[owners]
-    pixels[owners != grey_erosion(owners, 3), 3] = 255
-    return Image.fromarray(pixels)
+    return tinted_masks(owners, [one.obj_id for one in frame.instances])
 
 
 def _marks(dataset: Dataset, frame: Frame) -> list[Mark]:
@@ -82,10 +73,10 @@ def _marks(dataset: Dataset, frame: Frame) -> list[Mark]:
         if model is None or (instance.info or {}).get("visib_fract") == 0:
             continue
         bounds_m = model.bounds_m if model.has_bounds else np.zeros((2, 3))
-        corners = transform(instance.camera_from_model, bounds_m[0] + _CORNERS * np.ptp(bounds_m, axis=0))
+        corners = transform(instance.camera_from_model, cuboid_edges(bounds_m).reshape(-1, 3))
         if corners[:, 2].min() > NEAR_M:
             pixels = frame.camera.project(corners) + 0.5
-            path = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*pixels[[a, b]].ravel()) for a, b in _EDGES)
+            path = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*ends) for ends in pixels.reshape(-1, 4))
             color = "#{:02x}{:02x}{:02x}".format(*object_color(instance.obj_id))
             marks.append(Mark(model.name, color, path, *pixels.mean(axis=0).round(1).tolist()))
     return marks

@@ -4,6 +4,7 @@ import colorsys
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy.ndimage import grey_erosion
 
 from ..dataset.reader import Frame, StoredModel
 from ..geometry.camera import NEAR_M
@@ -16,6 +17,14 @@ _MASK_OPACITY = 0.22
 def object_color(obj_id: int) -> tuple[int, int, int]:
     red, green, blue = (round(255 * value) for value in colorsys.hsv_to_rgb(obj_id * 0.618034 % 1, 0.75, 1))
     return red, green, blue
+
+
+def tinted_masks(owners: np.ndarray, obj_ids: list[int]) -> Image.Image:
+    """To be laid over a picture: each instance's pixels tinted, with a solid outline."""
+    colors = np.array([(*object_color(obj_id), 90) for obj_id in obj_ids] + [(0, 0, 0, 0)], np.uint8)
+    pixels = colors[owners]
+    pixels[owners != grey_erosion(owners, 3), 3] = 255
+    return Image.fromarray(pixels)
 
 
 def draw_labels(frame: Frame, models: dict[int, StoredModel], width_px: int) -> Image.Image:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from ..dataset.real_sources import covered_photos, real_views, replayed_source
 from ..errors import InputError
-from ..models.catalogue import load_catalogue
+from ..models.catalogue import Catalogue, load_catalogue
 from ..models.environment import Location, open_environment
 from ..models.files import find_files
 from ..models.material import IMAGE_SUFFIXES
@@ -23,9 +23,25 @@ from .helper import helping_blender
 _HDRI_SIGNATURES = {".hdr": b"#?", ".exr": b"v/1\x01"}
 
 
-def load_assets(recipe: Recipe, worker_command: Sequence[str] | None = None) -> Assets:
+def load_assets(
+    recipe: Recipe, worker_command: Sequence[str] | None = None, earlier: tuple[Recipe, Assets] | None = None
+) -> Assets:
+    """An `earlier` recipe's models are taken over if this one says the same of them."""
+    known = earlier[1].catalogue if earlier and _of_models(earlier[0]) == _of_models(recipe) else None
     with helping_blender(worker_command) as blender:
-        return _replay_assets(recipe, blender) if recipe.layout.kind == "replay" else _assets(recipe, blender)
+        return _replay_assets(recipe, blender) if recipe.layout.kind == "replay" else _assets(recipe, blender, known)
+
+
+def _of_models(recipe: Recipe) -> tuple:
+    distractors = recipe.distractors and recipe.distractors.model_copy(update={"count": None})
+    return (
+        recipe.objects,
+        distractors,
+        recipe.layout.container,
+        recipe.layout.staged,
+        recipe.has_keypoints,
+        recipe.labels.keypoints,
+    )
 
 
 def _replay_assets(recipe: Recipe, blender: Blender) -> Assets:
@@ -36,10 +52,10 @@ def _replay_assets(recipe: Recipe, blender: Blender) -> Assets:
     return Assets(catalogue, hdris, [], [], schedule, views)
 
 
-def _assets(recipe: Recipe, blender: Blender) -> Assets:
+def _assets(recipe: Recipe, blender: Blender, known: Catalogue | None) -> Assets:
     hdris, indices = _hdris(recipe), range(len(recipe.background))
     textures, photos = [_textures(recipe, k) for k in indices], [_photos(recipe, k) for k in indices]
-    catalogue = load_catalogue(recipe, blender)
+    catalogue = known or load_catalogue(recipe, blender)
     if recipe.layout.staged:
         check_counts(recipe, catalogue)
         check_fixed_camera(recipe, catalogue)

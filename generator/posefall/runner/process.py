@@ -19,9 +19,10 @@ _LOG_LINES_SHOWN = 6
 
 
 class WorkerDied(RunError):
-    def __init__(self, code: int, last_words: str) -> None:
-        super().__init__(f"Blender stopped with code {code}. Its last words:\n{last_words}")
-        self.last_words = last_words
+    def __init__(self, code: int, log: str) -> None:
+        lines = [f"  {line}" for line in log.splitlines() if line.strip()]
+        self.last_words = "\n".join(lines[-_LOG_LINES_SHOWN:])
+        super().__init__(f"Blender stopped with code {code}. Its last words:\n{self.last_words}")
 
 
 def wheel_command() -> list[str]:
@@ -35,6 +36,19 @@ def wheel_command() -> list[str]:
     return [sys.executable, "-P", "-m", f"{__package__}.worker"]
 
 
+def child_environment(scratch: Path) -> dict[str, str]:
+    return {
+        SCRATCH_VARIABLE: str(scratch),
+        "TMPDIR": str(scratch),
+        # The user's extensions would bring their own versions of our packages.
+        "BLENDER_USER_RESOURCES": str(scratch),
+        # Frames finish in threads already; BLAS's own would only spin beside Cycles.
+        "OPENBLAS_NUM_THREADS": "1",
+        # Otherwise each thread keeps a heap of its own, as large as the most that it ever held.
+        "MALLOC_ARENA_MAX": "2",
+    }
+
+
 class Worker:
     """Starts at once, so that Blender loads while the parent does something else."""
 
@@ -43,22 +57,12 @@ class Worker:
         self._scratch = Path(tempfile.mkdtemp(prefix="posefall-"))
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._greeted = False
-        environment = {
-            SCRATCH_VARIABLE: str(self._scratch),
-            "TMPDIR": str(self._scratch),
-            # The user's extensions would bring their own versions of our packages.
-            "BLENDER_USER_RESOURCES": str(self._scratch),
-            # Frames finish in threads already; BLAS's own would only spin beside Cycles.
-            "OPENBLAS_NUM_THREADS": "1",
-            # Otherwise each thread keeps a heap of its own, as large as the most that it ever held.
-            "MALLOC_ARENA_MAX": "2",
-        }
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | environment,
+            env=os.environ | child_environment(self._scratch),
             start_new_session=True,
         )
 
@@ -75,9 +79,7 @@ class Worker:
             while (reply := pickle.load(replies)) == FRAME_DONE:
                 on_frame()
         except (EOFError, pickle.UnpicklingError):
-            code = self._process.wait()
-            lines = [line for line in self.log().splitlines() if line.strip()]
-            raise WorkerDied(code, "\n".join(f"  {line}" for line in lines[-_LOG_LINES_SHOWN:])) from None
+            raise WorkerDied(self._process.wait(), self.log()) from None
         if isinstance(reply, Exception):
             raise reply
         return reply

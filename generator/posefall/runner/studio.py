@@ -8,6 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from ..blender.converting import convert_environment
 from ..blender.crop_tracer import CropTracer
 from ..blender.engines import blender_program, blender_version, find_gpus
@@ -94,10 +96,7 @@ class Studio:
 
         def finish(scene: Scene, shot: Shot, exposure: Exposure | Tiles) -> None:
             with watch.stage("developing"):
-                rgb = develop(exposure, scene, scene.views[shot[0]], shot[1])
-                rgb = as_sensed(
-                    rgb, recipe.sensor, SceneSeed(recipe.seed, scene.split, scene.number), shot[0], shot[1].name
-                )
+                rgb = self._developed(scene, shot, exposure)
             with watch.stage("labels_and_files", time.thread_time):
                 writer.add_picture(scene, *shot, rgb)
             self._on_frame()
@@ -125,6 +124,17 @@ class Studio:
             for job in earlier:
                 job.result()
         writer.commit({stage: round(total, 3) for stage, total in watch.seconds.items()})
+
+    def picture(self, scene: Scene, shot: Shot) -> np.ndarray:
+        self._tracer.load(scene)
+        return self._developed(scene, shot, self._tracer.expose([shot])[0])
+
+    def _developed(self, scene: Scene, shot: Shot, exposure: Exposure | Tiles) -> np.ndarray:
+        rgb, seed = (
+            develop(exposure, scene, scene.views[shot[0]], shot[1]),
+            SceneSeed(self._recipe.seed, scene.split, scene.number),
+        )
+        return as_sensed(rgb, self._recipe.sensor, seed, shot[0], shot[1].name)
 
     def _scenes(self, chunk: Chunk, watch: Stopwatch) -> Iterator[Scene]:
         recipe, assets = self._recipe, self._assets

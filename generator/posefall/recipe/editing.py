@@ -1,0 +1,48 @@
+"""Sets one key in a recipe's text, and takes out what would then contradict it."""
+
+from typing import Any
+
+from ..errors import InputError
+from .objects import ObjectEntry
+from .publishing import sections_in
+from .rewriting import data_of, rewritten
+from .schema import Recipe
+from .section import OneOrMany, Section
+
+# The other keys of an entry of `objects` describe its files, and so go when those do.
+_KEPT_FOR_OTHER_FILES = ("material", "count")
+
+
+def with_edits(text: str, edits: dict[str, str], file: str) -> str:
+    """Keys are dotted and values are YAML, as for `--set`. A key under `objects` reaches all its entries."""
+    data = data_of(text, file)
+    if edits and not isinstance(data, dict):
+        raise InputError(f"{file}: is not a map of keys; mend it in a text editor")
+    for key, value in edits.items():
+        data = _edited(Recipe, data, key.split("."), data_of(value, key), inherits="extends" in data)
+    return rewritten(text, data, file)
+
+
+def _edited(section: type[Section], written: Any, parts: list[str], value: Any, inherits: bool) -> dict[str, Any]:
+    entries = dict(written if isinstance(written, dict) else section._expanded(written) if written else {})
+    name, *rest = parts
+    field, old = section.model_fields[name], entries.get(name)
+    if rest:
+        inner, many = sections_in(field)[0], OneOrMany in field.metadata and isinstance(old, list) and bool(old)
+        # Several entries with one kind or one path would be one entry several times.
+        if many and rest not in (["kind"], ["path"]):
+            value = [_edited(inner, one, rest, value, inherits) for one in old or ()]
+        else:
+            value = _edited(inner, old[0] if many and old else old, rest, value, inherits)
+    turns_off = type(None) in getattr(field.annotation, "__args__", ()) and (inherits or field.default is not None)
+    if value is None and not turns_off:
+        entries.pop(name, None)
+        return entries
+    gone = [other for group in section.alternatives if name in group and value is not None for other in group]
+    if name == "kind" and value != old:
+        gone += [other for other, kinds in section.only_for.items() if value not in kinds] + ["path"]
+    if name == "calibration" and value is not None:
+        gone.append("size")
+    if name == "path" and section is ObjectEntry:
+        gone += [other for other in entries if other not in _KEPT_FOR_OTHER_FILES]
+    return {other: one for other, one in entries.items() if other == name or other not in gone} | {name: value}
