@@ -7,10 +7,13 @@ from typing import Any
 import bpy
 
 _MARK = "posefall_owner"
+# Each comes before what it may use.
 _KINDS = (
-    *("scenes", "collections", "objects", "meshes", "materials", "images", "textures", "node_groups", "lights"),
-    *("cameras", "worlds", "actions", "libraries"),
+    *("scenes", "collections", "objects", "meshes", "lights", "cameras", "worlds", "materials", "node_groups"),
+    *("textures", "images", "actions", "libraries"),
 )
+_INTERFACE = (bpy.types.WindowManager, bpy.types.Screen, bpy.types.WorkSpace)
+_DEEPEST_NESTING = 20
 
 
 def _all() -> list[Any]:
@@ -19,14 +22,24 @@ def _all() -> list[Any]:
 
 @contextmanager
 def marking(purpose: str) -> Iterator[None]:
-    """What is linked from a library cannot be marked, and goes with the library."""
+    """Nothing stays linked, since undo does not cope with libraries that come and go."""
     before = {block.session_uid for block in _all()}
+
+    def new() -> list[Any]:
+        return [block for block in _all() if block.session_uid not in before]
+
     try:
         yield
     finally:
-        for block in _all():
-            if block.session_uid not in before and not block.library:
-                block[_MARK] = f"{purpose} {block.name}"
+        for _ in range(_DEEPEST_NESTING):
+            for block in (linked := [block for block in new() if block.library and block.users]):
+                block.make_local()
+            if not linked:
+                break
+        for library in [block for block in new() if isinstance(block, bpy.types.Library)]:
+            bpy.data.libraries.remove(library)
+        for block in new():
+            block[_MARK] = f"{purpose} {block.name}"
 
 
 def is_ours(block: Any, purpose: str = "") -> bool:
@@ -38,21 +51,9 @@ def is_ours(block: Any, purpose: str = "") -> bool:
 def remove(purpose: str = "") -> None:
     """But for what something of the user's has come to use."""
     ours = {block for block in _all() if is_ours(block, purpose)}
-    libraries = {block for block in ours if isinstance(block, bpy.types.Library)}
-    ours -= libraries
     users = bpy.data.user_map(subset=ours) if ours else {}
-    ignored = (bpy.types.WindowManager, bpy.types.Screen, bpy.types.WorkSpace)
-    while used := {
-        block
-        for block in ours
-        if any(
-            user not in ours and user.library not in libraries and not isinstance(user, ignored)
-            for user in users[block]
-        )
-    }:
+    while used := {block for block in ours if any(not isinstance(user, _INTERFACE) for user in users[block] - ours)}:
         ours -= used
         for block in used:
             del block[_MARK]
     bpy.data.batch_remove(ours)
-    for library in libraries:
-        bpy.data.libraries.remove(library)

@@ -17,12 +17,12 @@ from .settings import ALL, Setting
 
 _LARGEST_INT = 2**31 - 1
 _OTHER, _UNSET = "other", "unset"
-_TITLES = {"eevee": "EEVEE", "bop": "BOP", "coco": "COCO", "fat": "FAT", "ycbv": "YCB-V", "jpg": "JPEG", "png": "PNG"}
+_TITLES = {"eevee": "EEVEE", "bop": "BOP", "coco": "COCO", "fat": "FAT", "ycbv": "YCB", "jpg": "JPEG", "png": "PNG"}
 GUIDES = {
     "sphere": ("Range", "Where the recipe lets cameras be"),
     "cameras": ("Cameras", "This scene's cameras, and their rig"),
     "spawn": ("Spawn", "Where objects start"),
-    "labels": ("Labels", "Each object's cuboid; and through the camera, its name and how much of it is visible"),
+    "labels": ("Labels", "Through the camera: each object's cuboid, its name and how much of it is visible"),
 }
 shown_guides = set(GUIDES)
 _registered: list[type] = []
@@ -47,18 +47,20 @@ def draw(layout: Any, setting: Setting) -> None:
     if kind in ("section", "flag"):
         layout.prop(group, name)
         return
+    if kind == "choices":
+        layout.row(align=True).prop(group, name)
+        return
     split = layout.split(factor=0.38)
     caption, row = split.row(), split.row(align=True)
     caption.alignment = "RIGHT"
     caption.label(text=setting.label)
     if control["optional"] and kind in ("number", "range", "vector"):
-        row.prop(group, f"{name}_on", text="" if value is not None else "Automatic", icon="AUTO", invert_checkbox=True)
+        row.prop(group, f"{name}_on", text="" if value is not None else "Automatic")
         if value is None:
             return
+        row.separator(factor=0.5)
     if not _fits(control, value):
         row.prop(group, f"{name}_text", text="")
-    elif kind == "choices":
-        row.grid_flow(columns=3, row_major=True, even_columns=True, align=True).prop(group, name)
     else:
         row.prop(group, name, text="", **({"placeholder": "Several" if value else "Default"} if kind == "path" else {}))
 
@@ -118,9 +120,11 @@ def _choice(setting: Setting, control: dict[str, Any], **common: Any) -> Any:
 
     def items(group: Any, _: Any) -> list[tuple[str, str, str]]:
         each = value.get("each") if isinstance(value := _value(key), dict) else None
-        other = ", ".join(dict.fromkeys(one.title() for one in each if isinstance(one, str))) if each else "Custom"
+        other = "Several" if each else "Custom"
+        if each and key.endswith(".kind"):
+            other = ", ".join(dict.fromkeys(each)).title()
         more = get(group) == len(names)
-        return _items((*names, *[_OTHER] * more), (*titles[: len(names)], *[other or "Several"] * more))
+        return _items((*names, *[_OTHER] * more), (*titles[: len(names)], *[other] * more))
 
     def put(_: Any, index: int) -> None:
         if index < len(names):
@@ -139,7 +143,7 @@ def _choices(setting: Setting, control: dict[str, Any], **common: Any) -> Any:
     )
 
 
-def _path(setting: Setting, _: dict[str, Any], **common: Any) -> Any:
+def _path(setting: Setting, control: dict[str, Any], **common: Any) -> Any:
     def put(_: Any, text: str) -> None:
         if session.draft and (text or isinstance(_value(setting.key), str)):
             path, folder = Path(bpy.path.abspath(text)), Path(session.draft.path).parent

@@ -14,6 +14,8 @@ _windows: list[Any] = []
 @bpy.app.handlers.persistent
 def _after_undo(*_: Any) -> None:
     session.follow_undo()
+    if not pictures.image_of("all") and not bpy.app.background:
+        bpy.app.timers.register(pictures.close_editor)
 
 
 @bpy.app.handlers.persistent

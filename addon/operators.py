@@ -17,7 +17,11 @@ from .action import Action, DiscardingAction, unsettled
 from .session import session
 
 _TEMPLATES = [
-    (path.stem, path.stem.replace("_", " ").title(), path.read_text(encoding="utf-8").partition("\n")[0].strip("# "))
+    (
+        path.stem,
+        path.stem.replace("_", " ").title().replace("Bop Pbr", "BOP PBR"),
+        path.read_text(encoding="utf-8").partition("\n")[0].strip("# "),
+    )
     for path in sorted(bundle.RECIPES.glob("*.yaml"), key=lambda path: (path.stem != "quickstart", path.stem))
 ]
 

@@ -55,8 +55,8 @@ def _draw_guides() -> None:
             _draw_lines(lines, _COLORS[name], 1.2)
     if "cameras" in shown_guides and not through_camera:
         _draw_lines(facts["rig"], _PRESENT_RIG, 2.2)
-    for instance, lines in _labelled(facts):
-        _draw_lines(lines, (*instance["color"], 1 if instance["visibility"] else 0.3), 1.5 if through_camera else 1)
+    for instance, lines in _labelled(facts) if through_camera else ():
+        _draw_lines(lines, (*instance["color"], 1 if instance["visibility"] else 0.3), 1.5)
     gpu.state.blend_set("NONE")
 
 
@@ -75,7 +75,7 @@ def _draw_names() -> None:
         if spot is not None and instance["visibility"]:
             words = instance["name"] + f" {instance['visibility']:.0%}" * in_its_moment
             blf.position(0, spot.x - blf.dimensions(0, words)[0] / 2, spot.y, 0)
-            blf.color(0, *instance["color"], 1)
+            blf.color(0, *(0.65 + 0.35 * share for share in instance["color"]), 1)
             blf.draw(0, words)
     blf.disable(0, blf.SHADOW)
 

@@ -37,7 +37,7 @@ def _error(layout: Any, context: Any, text: str) -> None:
 
 def _job(layout: Any, context: Any, name: str, doing: str) -> None:
     if job := session.jobs.get(name):
-        if job.is_running:
+        if job.is_running and doing:
             layout.label(text=doing, icon="SORTTIME")
         elif "error" in job.said:
             _error(layout, context, job.said["error"])
@@ -84,6 +84,8 @@ class Preview(_Panel):
     def draw_header_preset(self, context: Any) -> None:
         if session.is_busy:
             self.layout.label(text=session.status or "Updating", icon="SORTTIME")
+        elif "render" in session.jobs and session.jobs["render"].is_running:
+            self.layout.label(text="Rendering", icon="SORTTIME")
 
     def draw(self, context: Any) -> None:
         assert session.draft
@@ -95,9 +97,9 @@ class Preview(_Panel):
         column = layout.column(align=True)
         if len(facts["counts"]) > 1:
             column.row(align=True).prop(group, "split", expand=True)
-        column.prop(group, "number", text=f"Scene (of {facts['counts'][facts['place']['split']]:,})")
+        column.prop(group, "number", text=f"Scene, 0 to {facts['counts'][facts['place']['split']] - 1:,}")
         if facts["views"] > 1:
-            column.prop(group, "view", text=f"View (of {facts['views']:,})")
+            column.prop(group, "view", text=f"View, 0 to {facts['views'] - 1:,}")
         if len(facts["cameras"]) > 1:
             column.row(align=True).prop(group, "camera", expand=True)
         row = column.row(align=True)
@@ -122,13 +124,13 @@ class Preview(_Panel):
 
         column = layout.column(align=True)
         row = column.row(align=True)
+        row.label(text="Render")
         for engine, title in (("cycles", "Cycles"), ("eevee", "EEVEE")):
-            row.operator("posefall.render", text=title, icon="RENDER_STILL").engine = engine
-        if pictures.image_of("all"):
-            row, shown = column.row(align=True), pictures.shown_kind()
-            for kind, title, _ in pictures.KINDS:
-                row.operator("posefall.show_picture", text=title, depress=kind == shown).kind = kind
-        _job(layout, context, "render", "Rendering")
+            row.operator("posefall.render", text=title).engine = engine
+        row, shown = column.row(align=True), pictures.shown_kind()
+        for kind, title, _ in pictures.KINDS:
+            row.operator("posefall.show_picture", text=title, depress=kind == shown).kind = kind
+        _job(layout, context, "render", "")
         layout.operator("posefall.leave", text="Back to My Scene", icon="LOOP_BACK")
 
 
@@ -145,6 +147,9 @@ class _Page(_Panel):
         column = self.layout.column()
         for setting in PAGES[self.bl_label]:
             controls.draw(column, setting)
+            # Again, since the top of the panel may be scrolled out of sight.
+            if session.draft and f": {setting.key}: " in session.draft.error:
+                _error(column, context, session.draft.error.partition(f": {setting.key}: ")[2])
         self.draw_more(context)
 
     def draw_more(self, context: Any) -> None:
@@ -177,10 +182,14 @@ class Background(_Page):
         _job(self.layout, context, "take_background", "Copying the scene")
 
 
-class Dataset(_Page):
-    bl_idname, bl_label, bl_options = "POSEFALL_PT_dataset", "Dataset", set[str]()
+class Generate(_Panel):
+    bl_idname, bl_label = "POSEFALL_PT_generate", "Generate"
 
-    def draw_more(self, context: Any) -> None:
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return _Page.poll(context)
+
+    def draw(self, context: Any) -> None:
         assert session.draft
         layout, folder, job = self.layout, dataset_folder(), session.jobs.get("generate")
         layout.prop(context.window_manager.posefall, "out", text="", placeholder=f"datasets/{session.file.path.stem}")
@@ -234,5 +243,5 @@ def _plain_page(title: str) -> type:
     return type(title, (_Page,), {"bl_idname": f"POSEFALL_PT_{title.lower()}", "bl_label": title})
 
 
-_OWN_PAGES = {page.bl_label: page for page in (Objects, Background, Dataset)}
-CLASSES = (Main, Preview, *(_OWN_PAGES.get(title) or _plain_page(title) for title in PAGES))
+_OWN_PAGES = {page.bl_label: page for page in (Objects, Background)}
+CLASSES = (Main, Preview, *(_OWN_PAGES.get(title) or _plain_page(title) for title in PAGES), Generate)

@@ -78,11 +78,12 @@ def _split_off() -> Any:
 
 def close_editor() -> None:
     for window, area in list(areas("IMAGE_EDITOR")):
-        if area.as_pointer() in _opened:
+        # Not the one under the pointer, whose key press Blender is still handling.
+        if area.as_pointer() in _opened and area != bpy.context.area:
+            _opened.remove(area.as_pointer())
             with bpy.context.temp_override(window=window, area=area):
                 if bpy.ops.screen.area_close.poll():
                     bpy.ops.screen.area_close()
-    _opened.clear()
 
 
 class Render(Action):

@@ -68,10 +68,9 @@ def _take_down() -> tuple[list[Any], list[Any]]:
         windows = [window for window in bpy.context.window_manager.windows if window.scene == own]
         for window in windows:
             window.scene = home
-        strays = [
-            thing for thing in own.objects if not (blocks.is_ours(thing) or thing.library or len(thing.users_scene) > 1)
-        ]
-        bpy.data.scenes.remove(own)
+        strays = [thing for thing in own.objects if not (blocks.is_ours(thing) or len(thing.users_scene) > 1)]
+        # `scenes.remove` crashes where the context has no window, as during a Save As.
+        bpy.data.batch_remove([own])
     blocks.remove(_PURPOSE)
     return windows, strays
 

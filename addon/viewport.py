@@ -22,17 +22,16 @@ _BORROWED = {
 }
 _FOR_PREVIEW: Settings = {
     "": {"lock_camera": False, "show_object_viewport_light": False, "show_object_viewport_camera": False},
-    # A room's near walls are seen from behind, and so do not hide what is in it.
     "shading": {
         "color_type": "TEXTURE",
-        "show_backface_culling": True,
         "use_scene_lights": True,
         "use_scene_world": True,
     },
     "overlay": dict.fromkeys(_BORROWED["overlay"], False),
 }
 _OVERVIEW = Euler((math.radians(62), 0, math.radians(30)))
-_OVERVIEW_IN_REACHES = 3.6
+_BESIDE_SIDEBAR = Vector((0.22, 0.13, 0.25))
+_OVERVIEW_IN_REACHES = 3.2
 
 
 def areas(kind: str) -> Iterator[tuple[Any, Any]]:
@@ -61,11 +60,14 @@ class Viewports:
         self._theirs: dict[int, Settings] = {}
         self._ours: dict[int, Settings] = {}
         self._framed: dict[int, tuple[Vector, float]] = {}
+        self._fitted: dict[int, tuple] = {}
 
     def follow(self, scene: Any, facts: dict[str, Any] | None) -> None:
         """Borrows the views that show `scene`, and hands back all others."""
         showing = {
-            area.spaces.active.as_pointer() for window, area in areas("VIEW_3D") if facts and window.scene == scene
+            area.spaces.active.as_pointer(): area
+            for window, area in areas("VIEW_3D")
+            if facts and window.scene == scene
         }
         spaces = (space for screen in bpy.data.screens for area in screen.areas for space in area.spaces)
         for space in (space for space in spaces if space.type == "VIEW_3D"):
@@ -74,7 +76,11 @@ class Viewports:
                 if key not in self._theirs:
                     self._theirs[key] = _read(space)
                     _write(space, self._ours.pop(key, _FOR_PREVIEW))
+                # A room's near walls are seen from behind, and so need not hide what is in it.
+                if space.shading.show_backface_culling != (culls := facts["location"] is None):
+                    space.shading.show_backface_culling = culls
                 self._frame(space, facts)
+                self._fit_camera(showing[key], facts["camera"]["render"])
             elif key in self._theirs:
                 self._ours[key] = _read(space)
                 _write(space, self._theirs.pop(key))
@@ -87,9 +93,21 @@ class Viewports:
             return
         self._framed[key], view = (origin, reach_m), space.region_3d
         space.clip_start = reach_m / 50
-        view.view_location, view.view_rotation = origin + Vector((0, 0, reach_m / 4)), _OVERVIEW.to_quaternion()
+        view.view_location, view.view_rotation = origin + reach_m * _BESIDE_SIDEBAR, _OVERVIEW.to_quaternion()
         view.view_distance = _OVERVIEW_IN_REACHES * reach_m
         if not last:
             # From outside, a place is its walls, and a photograph is not there at all.
             view.view_perspective = "CAMERA" if facts["location"] or facts["backdrop"] else "PERSP"
-            view.view_camera_zoom, view.view_camera_offset = 10, (0.06, 0)
+
+    def _fit_camera(self, area: Any, render: dict[str, Any]) -> None:
+        """Its picture goes between the toolbar and the sidebar, whenever there is another room for it."""
+        widths = {region.type: region.width for region in area.regions}
+        whole, tools, sidebar = widths["WINDOW"], widths["TOOLS"], widths["UI"]
+        shape = render["resolution_x"] * render["pixel_aspect_x"] / (render["resolution_y"] * render["pixel_aspect_y"])
+        room = (whole, tools, sidebar, area.height, round(shape, 2))
+        if self._fitted.get(area.spaces.active.as_pointer()) != room:
+            self._fitted[area.spaces.active.as_pointer()], view = room, area.spaces.active.region_3d
+            share = max(min(0.95 * (whole - tools - sidebar), 0.8 * area.height * shape) / whole, 0.1)
+            # Blender's own rule for the share of the view's width that a zoom gives the picture.
+            view.view_camera_zoom = 50 * (2 * math.sqrt(share) - math.sqrt(2))
+            view.view_camera_offset = ((sidebar - tools) / (4 * whole * share), 0)

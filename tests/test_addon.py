@@ -230,6 +230,7 @@ def test_templates_preview_and_leave_no_trace_in_the_file_or_after_clear(tmp_pat
     assert (tmp_path / "new.yaml").read_bytes() == (bundle.RECIPES / f"{template}.yaml").read_bytes()
     assert (session.draft.error, bpy.context.scene.name) == ("", "Posefall")
     assert max(one["visibility"] for one in session.draft.facts["instances"]) > 0.5
+    assert not bpy.data.libraries
     seen = poses()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "mine.blend"), copy=True, compress=False)
     assert b"posefall_" not in (tmp_path / "mine.blend").read_bytes().replace(b"posefall_tests", b"")

@@ -9,7 +9,10 @@ from scipy.io import loadmat
 
 import posefall
 from contacts import measure
+from posefall.geometry.poses import random_rotation
 from posefall.labels.masks import draw_silhouette
+from posefall.models.mesh import Mesh
+from posefall.models.symmetry_search import find_symmetries
 from support import make_recipe, plan
 
 pytestmark = pytest.mark.slow
@@ -114,3 +117,18 @@ def test_real_ycb_video_frames_follow_the_conventions_that_are_written(real_data
 def test_real_datasets_get_a_report(real_data, tmp_path, name):
     page = posefall.write_report(posefall.open_dataset(real_data / "real" / name), tmp_path / "report.html").read_text()
     assert all(part in page for part in ('id="show-masks"', "Uncovered viewpoints", "Pitch (elevation)"))
+
+
+def test_the_search_finds_tless_published_symmetries_however_a_mesh_is_turned(real_data):
+    folder = real_data / "meshes/tless"
+    for obj_id, info in json.loads((folder / "models_info.json").read_text()).items():
+        turn = random_rotation(np.random.default_rng(int(obj_id)))
+        triangles = trimesh.load_mesh(folder / f"obj_{int(obj_id):06d}.ply").triangles / 1000
+        found = find_symmetries(Mesh.from_triangles(triangles @ turn.T), with_colors=True)
+        axes = [one["axis"] for one in info.get("symmetries_continuous", ())]
+        rotations = np.reshape(info.get("symmetries_discrete", ()), (-1, 4, 4))[:, :3, :3]
+        assert (len(found.continuous), len(found.discrete)) == (len(axes), len(rotations)), obj_id
+        for (axis, _), published in zip(found.continuous, axes, strict=True):
+            assert abs(axis @ turn @ published) > 0.999, obj_id
+        for motion, published in zip(found.discrete, rotations, strict=True):
+            assert np.allclose(turn.T @ motion[:3, :3] @ turn, published, atol=0.06), obj_id

@@ -71,7 +71,11 @@ def use_eevee(scene: Any) -> str:
     import gpu  # only now is there a device to ask
 
     name = gpu.platform.renderer_get()
-    return f"{name}, a software driver, where Cycles is faster" if "llvmpipe" in name else name
+    if "llvmpipe" not in name:
+        return name
+    # In Mesa 25 this filter gives white specks on a face whose corners all have one texture coordinate.
+    bpy.context.preferences.system.anisotropic_filter = "FILTER_0"
+    return f"{name}, a software driver, where Cycles is faster"
 
 
 def _common(scene: Any) -> None:
