@@ -1,5 +1,5 @@
 # Bin picking: a fixed camera over a bin of metal parts.
-# For your own parts and bin: --set objects.path=path/to/parts --set layout.container=path/to/bin.stl
+# `posefall init bin_picking --objects PATH` fits it to your parts. For your own bin, set `container: bin.stl`.
 
 scenes: 500
 views: 2  # the camera hardly moves, so more views of a scene add little
@@ -25,7 +25,7 @@ camera:
   size: [800, 600]
   fov: 45
   pose:
-    # 0.7 m above the bin, looking down. The columns are its right, down, forward and position.
+    # Above the bin, looking down. The columns are its right, down, forward and position.
     world_from_camera: [[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0.7], [0, 0, 0, 1]]
     jitter: {position: 0.01, angle: 1}
 

@@ -5,6 +5,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+import trimesh
 
 import posefall
 from posefall import InputError
@@ -107,12 +108,40 @@ def test_a_later_size_rescales_and_an_earlier_one_gives_way(tmp_path):
         ({"camera_matrix": K, "dist": D[:, :4]}, {"images": "raw"}, "has four coefficients"),
         ({"camera_matrix": K, "dist": D * 9}, {"images": "raw"}, "the distortion folds back"),
         ({"M1": K, "M2": K2, "R": R, "T": T_M}, {}, "save P1 and P2"),
-        ({"M1": K, "M2": K2, "R": R, "T": T_M * 40}, {"images": "raw"}, "baseline of 4.8.* in no clear unit"),
+        ({"camera_matrix": K, "lens": D}, {"images": "raw"}, "distortion_coefficients: is missing"),
+        ({"camera_matrix": K, "binning_x": 2}, {}, "binning_x: makes the pictures other"),
+        (
+            {"M1": K, "M2": K2, "D1": D, "D2": D2, "R": R, "T": T_M * 40},
+            {"images": "raw"},
+            "baseline of 4.8.* in no clear unit",
+        ),
     ],
 )
 def test_a_doubtful_calibration_is_refused(tmp_path, entries, keys, message):
     with pytest.raises(InputError, match=f"recipe.yaml, line .*{message}"):
         cameras(tmp_path, opencv_file(tmp_path / "a.yml", image_width=640, image_height=480, **entries), **keys)
+
+
+def test_opencvs_xml_is_its_yaml(tmp_path):
+    entries = {"image_width": 640, "image_height": 480, "camera_matrix": K, "distortion_coefficients": D}
+    xml, yaml = (
+        cameras(tmp_path, opencv_file(tmp_path / name, **entries), images="raw") for name in ("a.xml", "a.yml")
+    )
+    assert xml[0].camera == yaml[0].camera
+
+
+def test_a_size_that_a_file_without_one_cannot_have_had_is_refused(tmp_path):
+    with pytest.raises(InputError, match="does not look as if it were for 320x240"):
+        cameras(tmp_path, opencv_file(tmp_path / "a.yml", camera_matrix=K), size=[320, 240])
+
+
+def test_init_fits_the_bin_to_small_parts_and_keeps_them_metal(tmp_path):
+    trimesh.creation.cylinder(0.001, 0.005).export(tmp_path / "screw.stl")
+    assert cli("init", "bin_picking", "--objects", "screw.stl", cwd=tmp_path).returncode == 0
+    recipe = posefall.load_recipe(tmp_path / "recipe.yaml")
+    assert recipe.layout.container.size == (0.024, 0.018, 0.009)
+    assert recipe.camera.pose.world_from_camera[2][3] == 0.042
+    assert recipe.objects[0].material.metallic.low == 1
 
 
 def test_init_writes_the_users_parts_and_camera_into_a_recipe_that_runs(tmp_path):

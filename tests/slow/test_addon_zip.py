@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from addon.settings import KEYS
 
 import posefall
-from addon.settings import KEYS
 from support import REPOSITORY, plan, run, write_recipe
 
 pytestmark = pytest.mark.slow
@@ -39,15 +39,14 @@ def test_the_wheels_blender_takes_those_of_its_own_python(built, tmp_path, monke
 import bpy, os
 bpy.ops.extensions.package_install_files(filepath={str(built)!r}, repo="user_default", enable_on_install=True)
 bpy.ops.posefall.open(filepath={str(write_recipe(tmp_path))!r})
-import cascadio, numba, pycocotools._mask as mask
-print(bpy.context.scene.name, cascadio.__file__, numba.__file__, mask.__file__, flush=True)
+print(bpy.context.scene.name, flush=True)
 os._exit(0)
 """
     result = run(sys.executable, "-c", program)
     assert result.returncode == 0, result.stderr
-    scene, *files = result.stdout.splitlines()[-1].split()
-    assert scene == "Posefall"
-    assert all(Path(file).is_relative_to(tmp_path) for file in files)
+    assert result.stdout.splitlines()[-1] == "Posefall"
+    tags = {path.name.split(".")[1].split("-x86")[0] for path in tmp_path.rglob("*.cpython-*.so")}
+    assert tags == {sys.implementation.cache_tag}
 
 
 def test_an_executable_installs_it_and_previews_renders_and_generates_in_a_window(built, tmp_path, monkeypatch):

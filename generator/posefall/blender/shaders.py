@@ -18,8 +18,11 @@ _SHEEN = 0.1
 ImageOf = Callable[[np.ndarray, bool], Any]
 
 
-def make_material(material: Material, image_of: ImageOf, light_only: bool, cycles: bool) -> Any:
-    """With `light_only`, the camera sees the material as plain grey, and other rays as purely diffuse."""
+def make_material(material: Material, image_of: ImageOf, light_only: bool, cycles: bool, mirrored: bool) -> Any:
+    """With `light_only`, the camera sees the material as plain grey, and other rays as purely diffuse.
+
+    Unless it may be `mirrored` in metal or seen through glass, where it would be too dark without its sheen.
+    """
     made = bpy.data.materials.new("Posefall")
     tree = emptied_node_tree(made)
 
@@ -54,7 +57,10 @@ def make_material(material: Material, image_of: ImageOf, light_only: bool, cycle
         probe = add_node(tree, "BsdfPrincipled", inputs | {"Base Color": (*[PROBE_GREY] * 3, 1)}).outputs[0]
         # Sheen seen from another surface would be a caustic, and those are off.
         left = (1 - _SHEEN * material.specular) * (1 - material.metallic)
-        bounced = add_node(tree, "BsdfDiffuse", {"Color": multiplied(tree, color, (left,) * 3)})
+        if mirrored:
+            bounced = add_node(tree, "BsdfPrincipled", inputs)
+        else:
+            bounced = add_node(tree, "BsdfDiffuse", {"Color": multiplied(tree, color, (left,) * 3)})
         shader = switched("Camera", bounced.outputs[0], probe) if cycles else probe
     else:
         shader = add_node(tree, "BsdfPrincipled", inputs).outputs[0]

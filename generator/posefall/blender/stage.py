@@ -41,7 +41,8 @@ class Stage:
         self._spare, self._copies = self._copies, {}
         self._remove_scene()
         self._blender_from_world = scene.blend_from_world
-        self.objects = [None if body.native else self._add_body(body, light_only) for body in scene.bodies]
+        mirrors = any(body.shiny and body.model for body in scene.bodies)
+        self.objects = [None if body.native else self._add_body(body, light_only, mirrors) for body in scene.bodies]
         self._remove_spares()
         self._shown = np.full((len(self.objects), 4, 4), np.nan)
         own_world = self._link_environment(scene.location.environment.library) if scene.location else None
@@ -137,13 +138,13 @@ class Stage:
             self._copies[id(source)] = self._spare.pop(id(source)) if id(source) in self._spare else (source, make())
         return self._copies[id(source)][1]
 
-    def _add_body(self, body: Body, light_only: bool) -> Any:
+    def _add_body(self, body: Body, light_only: bool, mirrors: bool) -> Any:
         mesh = self._copy_of(body.mesh, lambda: make_mesh(body.mesh))
         thing = self.add(bpy.data.objects.new(body.model.name if body.model else "Posefall scenery", mesh))
         cycles = self.blender_scene.render.engine == "CYCLES"
         for slot, material in zip(thing.material_slots, body.materials, strict=True):
             slot.link = "OBJECT"
-            slot.material = make_material(material, self._image_of, light_only and not body.shiny, cycles)
+            slot.material = make_material(material, self._image_of, light_only and not body.shiny, cycles, mirrors)
             self._made.append(slot.material)
         return thing
 

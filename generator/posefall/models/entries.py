@@ -26,6 +26,7 @@ SMALLEST_M, LARGEST_M = 0.001, 8.0
 class Unit(NamedTuple):
     metres: float
     inferred: bool
+    overrules: bool = False  # the one that its file states
 
     @property
     def name(self) -> str:
@@ -36,7 +37,7 @@ class Unit(NamedTuple):
 def unit_of(source: MeshFile, length: float, stated: str | None) -> Unit | None:
     """For a mesh of this length in its file. None where that leaves doubt."""
     if metres := METRES_PER_UNIT[stated] if stated else 0.001 if bop_id(source.path) else source.unit_m:
-        return Unit(metres, inferred=False)
+        return Unit(metres, False, not math.isclose(source.unit_m or metres, metres, rel_tol=1e-5))
     return None if 1 <= length <= 10 else Unit(1 if length < 1 else 0.001, inferred=True)
 
 

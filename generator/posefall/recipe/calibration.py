@@ -1,10 +1,11 @@
-"""Calibration files: OpenCV's YAML, ROS's YAML and BOP's camera.json."""
+"""Calibration files: OpenCV's YAML and XML, ROS's YAML and BOP's camera.json."""
 
 import json
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -16,8 +17,15 @@ from .document import MOST_BYTES, Node, parse
 
 # OpenCV has no names of its own, so these are those of its samples, and of ROS's files and messages, in lower case.
 _MATRIX = ("camera_matrix", "cameramatrix", "k", "mtx", "cam_k", "m1", "k1", "cameramatrix1", "camera_matrix_left")
-_COEFFICIENTS = ("distortion_coefficients", "distcoeffs", "dist_coeffs", "dist_coeff", "d", "dist", "d1", "distcoeffs1")
-_SECOND_MATRIX, _SECOND_COEFFICIENTS = ("m2", "k2", "cameramatrix2", "camera_matrix_right"), ("d2", "distcoeffs2")
+_COEFFICIENTS = (
+    *("distortion_coefficients", "distortion_coeffs", "distortion", "distcoeffs", "dist_coeffs", "dist_coeff", "d"),
+    *("dist", "d1", "distcoeffs1", "dist_coeffs_left"),
+)
+_SECOND_MATRIX = ("m2", "k2", "cameramatrix2", "camera_matrix_right")
+_SECOND_COEFFICIENTS = ("d2", "distcoeffs2", "dist_coeffs_right")
+_SIZES = ("image_size", "imagesize", "resolution", "cameraresolution", "size", "image_width", "width")
+_FARTHEST_OFF_CENTRE = 0.12
+_BOP_KEYS = {"fx", "fy", "cx", "cy", "width", "height", "depth_scale"}
 _PROJECTION, _RECTIFICATION = ("projection_matrix", "p"), ("rectification_matrix", "r")
 _FISHEYES, _POLYNOMIALS = ("equidistant", "fisheye", "kannala_brandt"), ("plumb_bob", "rational_polynomial", "opencv")
 # A baseline shorter than the first is in metres, and one longer than the second in millimetres.
@@ -52,14 +60,21 @@ class _File:
         return numbers
 
     def size(self, stated: tuple[int, int] | None) -> tuple[int, int]:
+        roi = self.value("roi") if isinstance(self.value("roi"), dict) else {}
+        cropped = any(roi.get(side) not in (None, 0, self.value(side)) for side in ("width", "height"))
+        if cropped or any(self.value(name) not in (None, 0, 1) for name in ("binning_x", "binning_y")):
+            key = "roi" if cropped else "binning_x"
+            raise self.mistake((key,), "makes the pictures other than the calibrated ones; calibrate in that mode")
         if self.key(("image_width", "width")):
             sides = [self.numbers((f"image_{side}", side), 1)[0] for side in ("width", "height")]
-        elif self.key(names := ("image_size", "imagesize", "resolution", "size")):
-            sides = self.numbers(names, 2).tolist()
+        elif self.key(_SIZES):
+            sides = self.numbers(_SIZES, 2).tolist()
         elif stated:
             return stated
         else:
-            raise InputError(f"{self.document.file} does not say the size of its pictures; add `size`")
+            raise InputError(
+                f"{self.document.file} does not say the size of its pictures; add `image_width` and `image_height` to it, or give that very size as `size`"
+            )
         if not all(side == int(side) and side > 0 for side in sides):
             raise self.mistake(("image_width", "width", "image_size"), "must be a whole number of pixels above 0")
         return int(sides[0]), int(sides[1])
@@ -73,10 +88,15 @@ class _File:
             raise self.mistake(names, "must have the rows [fx, 0, cx], [0, fy, cy] and [0, 0, 1]; is it transposed?")
         if abs(skew) * size[1] / fy > 0.2:
             raise self.mistake(names, "has a skew, which cannot be rendered; calibrate without one")
+        if not self.key(_SIZES) and max(abs(cx / size[0] - 0.5), abs(cy / size[1] - 0.5)) > _FARTHEST_OFF_CENTRE:
+            remedy = "add the `image_width` and `image_height` that it was calibrated at to the file"
+            raise self.mistake(names, f"does not look as if it were for {size[0]}x{size[1]}; {remedy}")
         return Camera(*size, fx, fy, cx, cy)
 
     def raw(self, matrix: tuple[str, ...], names: tuple[str, ...], size: tuple[int, int]) -> Camera:
         camera, model = self.pinhole(matrix, size), self.value("distortion_model")
+        if self.key(names) is None and not set(self.keys) <= _BOP_KEYS:
+            raise self.mistake(names, "is missing, and `images: raw` needs it; write `[]` for a lens without any")
         if self.key(names) is None or self.value(*names) == []:
             return camera
         if model is not None and str(model).lower() not in (*_FISHEYES, *_POLYNOMIALS):
@@ -103,6 +123,7 @@ def _read(path: Path) -> Node:
     if len(content) > MOST_BYTES:
         raise InputError(f"{path} is larger than {MOST_BYTES // 1000} kB; is it a calibration?")
     text = content.decode(json.detect_encoding(content), errors="replace")
+    text = _from_xml(path, text) if text.lstrip().startswith("<") else text
     # OpenCV's first line and its tag are not YAML, and a message that ROS printed ends in a line of its own.
     text = re.sub(r"(?m)^%YAML.*|!!opencv-matrix|^---\s*?$", "", text)
     document = parse(
@@ -111,6 +132,20 @@ def _read(path: Path) -> Node:
     if not isinstance(document.value, dict):
         raise InputError(f"{path} is not a calibration; name one in OpenCV's or ROS's YAML, or BOP's camera.json")
     return document
+
+
+def _from_xml(path: Path, text: str) -> str:
+    """OpenCV's XML as the YAML that it stands for."""
+
+    def plain(element: ElementTree.Element) -> Any:
+        words = (element.text or "").replace('"', "").split()
+        values = [float(word) if re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", word) else word for word in words]
+        return {child.tag: plain(child) for child in element} or (values[0] if len(values) == 1 else values)
+
+    try:
+        return json.dumps(plain(ElementTree.fromstring(text)), indent=1)
+    except (ElementTree.ParseError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not sound XML ({error}); save it again") from None
 
 
 def read_calibration(

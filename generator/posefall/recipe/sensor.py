@@ -42,6 +42,8 @@ class DepthSensor(Section):
 class Sensor(Section):
     """A real camera's faults, drawn for each view. Labels stay exact."""
 
+    short_forms = ({"type": "null"},)
+
     noise: Annotated[Distribution, Between(0, 1)] = uniform(0)
     """The deviation at mid grey, as a share of that grey. It is mostly shot noise, which grows with the light's root"""
     blur: Annotated[Distribution, Between(0, 20)] = uniform(0)
@@ -53,3 +55,7 @@ class Sensor(Section):
     compression: Annotated[Distribution, Between(1, 100)] | None = None
     """The quality of a JPEG, with the usual chroma subsampling, that the picture passes through"""
     depth: DepthSensor | None = None
+
+    @classmethod
+    def _expanded(cls, written: Any) -> Any:
+        return {} if written is None else written

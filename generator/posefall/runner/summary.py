@@ -25,7 +25,7 @@ def object_table(catalogue: Catalogue) -> str:
     rows = [("id", "name", "size in mm", "unit", "symmetry")]
     for item in catalogue.items:
         size = " x ".join(f"{side * 1000:.1f}" for side in item.model.size_m)
-        unit = item.unit.name + " (inferred)" * item.unit.inferred
+        unit = item.unit.name + " (inferred)" * item.unit.inferred + " (not the file's own)" * item.unit.overrules
         symmetries = item.model.symmetries
         symmetry = str(symmetries) + " (found)" * bool(
             item.symmetry_found and (symmetries.discrete or symmetries.continuous)
