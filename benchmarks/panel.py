@@ -41,9 +41,8 @@ def main(recipes: tuple[Path, ...]) -> None:
         edit = seconds(session.wait)
         if session.draft.error:
             raise click.ClickException(session.draft.error)
-        rows.append(
-            f"| {path.stem} | {opening:.1f} | {statistics.median(scenes):.1f}, {max(scenes):.1f} | {view:.2f} | {edit:.1f} |"
-        )
+        others = f"{statistics.median(scenes):.1f}, {max(scenes):.1f}"
+        rows.append(f"| {path.stem} | {opening:.1f} | {others} | {view:.2f} | {edit:.1f} |")
     sys.modules["addon"].unregister()
     print("\n".join(rows), flush=True)
     os._exit(0)  # Blender's own shutdown is slow

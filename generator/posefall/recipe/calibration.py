@@ -72,9 +72,8 @@ class _File:
         elif stated:
             return stated
         else:
-            raise InputError(
-                f"{self.document.file} does not say the size of its pictures; add `image_width` and `image_height` to it, or give that very size as `size`"
-            )
+            remedy = "add `image_width` and `image_height` to it, or give that very size as `size`"
+            raise InputError(f"{self.document.file} does not say the size of its pictures; {remedy}")
         if not all(side == int(side) and side > 0 for side in sides):
             raise self.mistake(("image_width", "width", "image_size"), "must be a whole number of pixels above 0")
         return int(sides[0]), int(sides[1])
