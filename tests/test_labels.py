@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
+import trimesh
 from pycocotools import mask as coco_mask
 
 from posefall.dataset.annotations import info_entry, stored_depth
 from posefall.dataset.run_lengths import compressed, run_lengths
 from posefall.geometry.camera import NEAR_M, Camera
-from posefall.geometry.poses import rigid
-from posefall.labels.masks import label_view
+from posefall.geometry.poses import random_rotation, rigid
+from posefall.labels.masks import draw_silhouette, label_view
 from posefall.labels.window import Window
+from posefall.models.mesh import Mesh
 
 UNIT = Camera(20, 10, 1, 1, 0, 0)
 
@@ -76,3 +78,18 @@ def test_run_lengths_equal_those_of_pycocotools(seed):
     full = np.zeros((5, 7), np.uint8, order="F")
     full[window.within(Window(0, 0, 7, 5))] = mask = rng.random(window.shape) < seed / 19
     assert compressed(run_lengths(mask, window, 5, 7))["counts"] == coco_mask.encode(full)["counts"].decode()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_leaving_out_a_solids_back_faces_changes_nothing(seed):
+    rng, camera = np.random.default_rng(seed), Camera.from_fov(80, 60, 70)
+    ring, ball = trimesh.creation.torus(0.1, 0.04), trimesh.creation.icosphere(1, 0.03).apply_translation((0, 0, 0.1))
+    mesh = Mesh.from_triangles((ring + ball).triangles)
+    # The first few have the camera in or beside it.
+    pose = rigid(random_rotation(rng), (0, 0, 0.04 * seed)) @ rigid(translation=(-0.1, 0, 0))
+    both, fronts = (draw_silhouette(camera, mesh.vertices, mesh.faces, pose, solid) for solid in (False, mesh.is_solid))
+    assert mesh.is_solid
+    assert both.nearness.any()
+    assert np.allclose(both.nearness, fronts.nearness, rtol=1e-6)
+    assert not Mesh.from_triangles(ring.triangles[1:]).is_solid
+    assert not Mesh.from_triangles(np.concatenate([ring.triangles, ball.triangles[:, ::-1]])).is_solid

@@ -33,7 +33,7 @@ class ShardWriter:
         view, camera, model = scene.views[view_index], member.camera, scene.bodies[0].model
         assert model
         pose = invert(view.world_from_rig) @ view.world_from_bodies[0]
-        silhouette = draw_silhouette(camera, model.mesh.vertices, model.mesh.faces, pose)
+        silhouette = draw_silhouette(camera, model.mesh.vertices, model.mesh.faces, pose, model.mesh.is_solid)
         box = silhouette.full_box
         label = {
             "obj_id": self._chunk.obj_id,

@@ -42,7 +42,7 @@ def bounding_window(mask: np.ndarray, window: Window) -> Window | None:
 
 
 def draw_silhouette(
-    camera: Camera, vertices: np.ndarray, faces: np.ndarray, camera_from_model: np.ndarray
+    camera: Camera, vertices: np.ndarray, faces: np.ndarray, camera_from_model: np.ndarray, solid: bool = False
 ) -> Silhouette:
     points = projected(camera, vertices, camera_from_model)
     limit = Window(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height)
@@ -50,7 +50,7 @@ def draw_silhouette(
     if camera.distortion:
         canvas = bent_window(camera, canvas, limit) if min(canvas.shape) else canvas.clipped(limit)
     nearness = np.zeros(canvas.shape, np.float32)
-    draw(camera, points, faces, canvas, nearness, NO_IDS, 0)
+    draw(camera, points, faces, canvas, nearness, NO_IDS, 0, solid)
     mask = nearness > 0
     window = canvas.clipped(image_window(camera))
     inside = nearness[window.within(canvas)].copy() if min(window.shape) else np.zeros(window.shape, np.float32)

@@ -44,15 +44,17 @@ def draw(
     nearness: np.ndarray,
     ids: np.ndarray,
     first_id: int,
+    solid: bool = False,
 ) -> None:
     """Where a face is nearer than what `nearness` (1 / z, 0 for nothing) holds, store it and `first_id` + its index.
 
-    The arrays cover `window`. Pass NO_IDS to draw depth alone.
+    The arrays cover `window`. Pass NO_IDS to draw depth alone. A `solid` mesh comes out the same, but sooner.
     """
     if camera.distortion:
         draw_through_lens(camera, points, faces, window, nearness, ids, first_id)
     else:
-        _draw(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id)
+        fronts_only = solid and _extent(points)[0] >= NEAR_M
+        _draw(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id, fronts_only)
 
 
 NO_IDS = np.empty((0, 0), np.int32)
@@ -104,12 +106,17 @@ def _draw(
     nearness: np.ndarray,
     ids: np.ndarray,
     first_id: int,
+    fronts_only: bool,
 ) -> None:
     fx, fy, cx, cy = lens
     height, width = nearness.shape
     with_ids, rays = ids.size > 0, (1 / fx, 1 / fy, cx, cy)
     for face in range(len(faces)):
         a, b, c = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
+        if fronts_only:
+            ua, va = points[a, 3], points[a, 4]
+            if (points[b, 3] - ua) * (points[c, 4] - va) - (points[b, 4] - va) * (points[c, 3] - ua) > 1e-9:
+                continue
         if max(points[a, 2], points[b, 2], points[c, 2]) < NEAR_M:
             continue
         u0, v0, u1, v1 = float(left), float(top), float(left + width - 1), float(top + height - 1)

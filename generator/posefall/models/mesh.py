@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from ..cache import Arrays
 from ..compiled import kernel
@@ -51,6 +53,23 @@ class Mesh:
     @cached_property
     def bounds(self) -> np.ndarray:
         return np.array([self.vertices.min(axis=0), self.vertices.max(axis=0)])
+
+    @cached_property
+    def is_solid(self) -> bool:
+        """Whether it is closed and all its shells face outward, so that from outside no face shows its back."""
+        starts, ends, count = (
+            self.faces.ravel().astype(np.int64),
+            np.roll(self.faces, -1, axis=1).ravel().astype(np.int64),
+            len(self.vertices),
+        )
+        edges = np.sort(starts * count + ends)
+        if not (np.diff(edges).all() and np.array_equal(edges, np.sort(ends * count + starts))):
+            return False
+        shells = connected_components(
+            coo_array((np.ones(len(starts)), (starts, ends)), (count, count)), directed=False
+        )[1]
+        volumes = np.linalg.det(self.vertices[self.faces] - self.bounds.mean(axis=0))
+        return bool((np.bincount(shells[self.faces[:, 0]], volumes) >= 0).all())
 
     def material_faces(self, index: int) -> slice:
         return slice(*self.material_starts[index : index + 2].tolist())

@@ -53,7 +53,7 @@ def sample_surfaces(
     for number, (body, pose) in enumerate(zip(bodies, camera_from_bodies, strict=True)):
         points = projected(fine, body.mesh.vertices, pose)
         if min(covered_window(points, image).shape):
-            draw(fine, points, body.mesh.faces, image, found.nearness, faces, first_face)
+            draw(fine, points, body.mesh.faces, image, found.nearness, faces, first_face, body.mesh.is_solid)
             parts += [(first_face + start, number, k, points) for k, start in enumerate(body.mesh.material_starts[:-1])]
             first_face += len(body.mesh.faces)
     runs = _runs(faces, np.array([*(part[0] for part in parts), first_face], np.int64))
