@@ -38,7 +38,7 @@ lint: $(VENV)/.installed-dev
 
 bench: bench-pile
 
-# One target for each benchmark: bench-pile, bench-crops, bench-panel, bench-report and bench-mustard.
+# One target for each of benchmarks/*.py, such as bench-crops.
 bench-%: $(VENV)/.installed
 	$(BIN)/python benchmarks/$*.py $(ARGS)
 

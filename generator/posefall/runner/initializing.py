@@ -54,9 +54,10 @@ def init(
 
 def _common_material(template: dict[str, Any]) -> str:
     """As a further key of an entry, if the template has one named material for all."""
-    entries = template.get("objects")
-    material = entries[0].get("material") if isinstance(entries, list) and len(entries) == 1 else None
-    return f", material: {material}" if isinstance(material, str) else ""
+    match template.get("objects"):
+        case [{"material": str(material)}]:
+            return f", material: {material}"
+    return ""
 
 
 def _fitted_bin(template: dict[str, Any], lengths_m: list[float]) -> dict[str, str]:
