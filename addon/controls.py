@@ -38,8 +38,10 @@ def _set(key: str, value: Any) -> None:
 
 
 def draw(layout: Any, setting: Setting) -> None:
-    """Nothing, where the setting does not apply."""
-    if not session.draft or setting.key not in session.draft.values or not session.controls:
+    """Nothing, where the setting does not apply and no error asks for it."""
+    if not session.draft or not session.controls:
+        return
+    if setting.key not in session.draft.values and f": {setting.key}: " not in session.draft.error:
         return
     control, value = session.controls[setting.key], _value(setting.key)
     group, name = bpy.context.window_manager.posefall, setting.key.replace(".", "_")

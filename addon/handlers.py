@@ -12,6 +12,11 @@ _windows: list[Any] = []
 
 
 @bpy.app.handlers.persistent
+def _before_undo(*_: Any) -> None:
+    session.note_state()
+
+
+@bpy.app.handlers.persistent
 def _after_undo(*_: Any) -> None:
     session.follow_undo()
     if not pictures.image_of("all") and not bpy.app.background:
@@ -20,7 +25,7 @@ def _after_undo(*_: Any) -> None:
 
 @bpy.app.handlers.persistent
 def _before_save(*_: Any) -> None:
-    if preview.scene():
+    if session.draft or preview.scene():
         session.viewports.follow(None, None)
         pictures.close_editor()
         _windows[:] = preview.remove()
@@ -45,6 +50,7 @@ def _before_load(*_: Any) -> None:
 @bpy.app.handlers.persistent
 def _after_load(*_: Any) -> None:
     """The recipe stays open, with its edits. An autosaved file has a preview in it, whose textures are gone."""
+    preview.recognise_loaded()
     if preview.scene():
         preview.remove()
         blocks.remove()
@@ -53,6 +59,8 @@ def _after_load(*_: Any) -> None:
 
 
 _HANDLERS = {
+    "undo_pre": _before_undo,
+    "redo_pre": _before_undo,
     "undo_post": _after_undo,
     "redo_post": _after_undo,
     "save_pre": _before_save,

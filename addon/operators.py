@@ -110,7 +110,7 @@ class Save(Action):
         return "An edit is still under way" if session.has_edits_under_way else super().obstacle(context)
 
     def invoke(self, context: Any, event: Any) -> set[str]:
-        if not session.file.changed_on_disk:
+        if not session.is_behind_disk:
             return self.execute(context)
         self.overwrite, message = True, "Another program has changed the file. Its changes will be lost."
         return context.window_manager.invoke_confirm(
@@ -190,7 +190,7 @@ class Generate(Action):
         )
 
     def act(self, context: Any) -> None:
-        if session.is_modified or session.file.changed_on_disk or not session.file.path.exists():
+        if session.is_modified or session.is_behind_disk or not session.file.path.exists():
             session.save()
         arguments = {"path": str(session.file.path), "out": str(dataset_folder()), "replace": self.replace}
         session.start_job("generate", lambda _: None, **arguments)

@@ -7,15 +7,20 @@ from mathutils import Matrix
 
 from . import blocks
 
-_PURPOSE, _FILE, _STATE, _HOME = "preview", "posefall_file", "posefall_state", "posefall_home"
+_PURPOSE, _FILE, _STATE, _HOME, _SELF = "preview", "posefall_file", "posefall_state", "posefall_home", "posefall_self"
+
+
+def _is_preview(one: Any) -> bool:
+    """A scene that the user makes from it has its properties too, but not its identity."""
+    return one.get(_SELF) == str(one.session_uid)
 
 
 def scene() -> Any:
-    return next((one for one in bpy.data.scenes if _STATE in one), None)
+    return next((one for one in bpy.data.scenes if _is_preview(one)), None)
 
 
 def is_shown(context: Any) -> bool:
-    return _STATE in context.scene
+    return _is_preview(context.scene)
 
 
 def stored_state() -> str | None:
@@ -24,7 +29,7 @@ def stored_state() -> str | None:
 
 def home_scene() -> Any:
     """The user's, from which the preview was entered."""
-    theirs = [one for one in bpy.data.scenes if _STATE not in one]
+    theirs = [one for one in bpy.data.scenes if not _is_preview(one)]
     name = scene().get(_HOME) if scene() else None
     return next((one for one in theirs if one.name == name), theirs[0]) if theirs else bpy.data.scenes.new("Scene")
 
@@ -37,12 +42,12 @@ def enter(window: Any) -> None:
 def show(facts: dict[str, Any] | None, state: str) -> None:
     """`facts` are the desk's. Without any there is only an empty scene, for the state."""
     own = scene()
-    if not own or (facts and own.get(_FILE) != facts["file"]):
+    if not own or (facts and (own.get(_FILE) != facts["file"] or not own.camera)):
         home = home_scene().name
         windows, strays = _take_down()
         with blocks.marking(_PURPOSE):
             own = _appended(facts["file"]) if facts else bpy.data.scenes.new("Posefall")
-        own[_STATE], own[_HOME] = state, home
+        own[_SELF], own[_HOME] = str(own.session_uid), home
         for thing in strays:
             own.collection.objects.link(thing)
         for window in windows:
@@ -52,12 +57,22 @@ def show(facts: dict[str, Any] | None, state: str) -> None:
         _look(own, facts)
 
 
+def recognise_loaded() -> None:
+    """An autosaved file holds a preview, which has another identity once it is loaded."""
+    for one in bpy.data.scenes:
+        if _STATE in one and blocks.is_ours(one):
+            one[_SELF] = str(one.session_uid)
+
+
 def remove() -> list[Any]:
     """Returns the windows that showed it. Objects that the user added to it move to the user's scene."""
     home = home_scene()
     windows, strays = _take_down()
     for thing in strays:
         home.collection.objects.link(thing)
+    for copy in bpy.data.scenes:
+        for key in [key for key in copy.keys() if key.startswith("posefall_")] if _STATE in copy else ():  # noqa: SIM118
+            del copy[key]
     return windows
 
 

@@ -15,6 +15,7 @@ class RecipeFile:
     path: Path
     text: str  # as it was when last read or written
     encoding: str
+    revision: int = 0  # counts the changes of other programs that were read
 
     @classmethod
     def read(cls, path: Path) -> "RecipeFile":

@@ -34,6 +34,8 @@ class Draft:
 
     path: str
     text: str
+    # How often another program had changed the file when this text was derived from it.
+    revision: int = 0
     place: dict[str, Any] = field(default_factory=lambda: {"split": "train", "number": 0, "view": 0, "camera": 0})
     values: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Any] | None = None
@@ -83,13 +85,21 @@ class Session:
     def is_modified(self) -> bool:
         return self.draft is not None and (self.has_edits_under_way or self.draft.text != self.file.text)
 
+    @property
+    def is_behind_disk(self) -> bool:
+        """Also after an undo has gone back to before a change that the panel had followed."""
+        return self.draft is not None and (self.draft.revision != self.file.revision or self.file.changed_on_disk)
+
     def open(self, path: Path) -> None:
         """Opening the same file again reads it and its models afresh, and stays in the same scene."""
-        file = self._files[str(path)] = RecipeFile.read(path)
+        file = RecipeFile.read(path)
+        if known := self._files.get(str(path)):
+            file.revision = known.revision + (known.text != file.text)
+        self._files[str(path)] = file
         if self.draft and self.draft.path == str(path):
-            self.draft.text = file.text
+            self.draft.text, self.draft.revision = file.text, file.revision
         else:
-            self.draft, self.out = Draft(str(path), file.text), ""
+            self.draft, self.out = Draft(str(path), file.text, file.revision), ""
             self.jobs = {name: job for name, job in self.jobs.items() if job.is_running}
         self._abandon()
         self.last_path, self._afresh = str(path), True
@@ -97,9 +107,10 @@ class Session:
 
     def save(self, overwrite: bool = False) -> None:
         assert self.draft
-        if self.file.changed_on_disk and not overwrite:
+        if self.is_behind_disk and not overwrite:
             raise InputError(f"{self.file.path.name} was changed by another program; reload it, or save over that")
         self.file.write(self.draft.text)
+        self.draft.revision = self.file.revision
 
     def edit(self, key: str, yaml: str, value: Any) -> None:
         """`value` is what the control shows until the desk has spoken."""
@@ -117,9 +128,9 @@ class Session:
         self._is_wanted, self._due = True, time.monotonic() + pause_s
         self.keep_ticking()
 
-    def bring_forward(self) -> None:
-        """The window changes to the preview, when that is ready."""
-        self._forward = True
+    def bring_forward(self, afresh: bool = False) -> None:
+        """The window changes to the preview, when that is ready. `afresh` reads the recipe's files again."""
+        self._forward, self._afresh = True, self._afresh or afresh
         self.refresh()
 
     def new_folder(self) -> Path:
@@ -143,6 +154,10 @@ class Session:
         ):
             self._tick()
             time.sleep(_TICK_S / 4)
+
+    def note_state(self) -> None:
+        """Before an undo. The user may have deleted the preview, and that is not to close the recipe."""
+        self._committed = preview.stored_state()
 
     def follow_undo(self) -> None:
         """Unless that undo concerned only the user's own work."""

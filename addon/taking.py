@@ -36,9 +36,10 @@ class _Takes(Action):
             if session.draft and session.draft.path == path:
                 for key, yaml in said["edits"].items():
                     session.edit(key, yaml, None)
-                session.bring_forward()
+                session.bring_forward(afresh=True)
 
-        session.start_job(job, use, folder, path=path, text=session.draft.text, snapshot=snapshot, **arguments)
+        arguments |= {"path": path, "text": session.draft.text, "snapshot": snapshot, "scene": context.scene.name}
+        session.start_job(job, use, folder, **arguments)
 
 
 def _roots(context: Any) -> list[str]:

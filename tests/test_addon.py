@@ -189,6 +189,34 @@ def test_undo_takes_back_an_edit_and_its_preview_together(recipe):
     assert (tuple(settings().layout_count), len(poses())) == ((5, 5), len(seen) + 2)
 
 
+def test_undoing_past_a_text_editors_change_does_not_save_over_it(recipe):
+    recipe.write_text(theirs := RECIPE.replace("scenes: 3", "scenes: 30"))
+    ops.reload()
+    bpy.ops.ed.undo()
+    assert settings().scenes == 3
+    with pytest.raises(RuntimeError, match="changed by another program"):
+        ops.save()
+    assert recipe.read_text() == theirs
+
+
+def test_an_edit_outlives_a_bad_one_and_the_deletion_of_the_camera_and_of_the_preview(recipe):
+    seen = poses()
+    change(scenes=7, layout_count_text="{normal: [1,")
+    assert "scenes: 7" in session.draft.text
+    assert "layout.count" in session.draft.error
+    bpy.data.objects.remove(bpy.context.scene.camera)
+    ops.preview()
+    assert np.allclose(poses(), seen)
+    ops.leave()
+    bpy.data.scenes.remove(bpy.data.scenes["Posefall"])
+    for step in ("deleted", "the user's own work"):
+        bpy.ops.ed.undo_push(message=step)
+    bpy.ops.ed.undo()
+    assert settings().scenes == 7
+    bpy.ops.wm.save_as_mainfile(filepath=str(recipe.with_suffix(".blend")), copy=True, compress=False)
+    assert b"posefall_owner" not in recipe.with_suffix(".blend").read_bytes()
+
+
 def test_a_desk_that_dies_is_reported_and_replaced(recipe):
     settings().number = 1
     session._ask()
@@ -248,6 +276,38 @@ def test_what_the_user_makes_in_the_preview_is_kept(recipe):
     ops.preview(number=1)
     ops.clear()
     assert len(bpy.data.scenes["Scene"].objects["my copy"].data.polygons) > 10
+    bpy.ops.wm.read_factory_settings()
+
+
+def test_a_scene_that_the_user_makes_from_the_preview_is_kept(recipe):
+    bpy.ops.scene.new(type="EMPTY")
+    bpy.context.scene.name = "A studio"
+    bpy.ops.wm.save_as_mainfile(filepath=str(recipe.with_suffix(".blend")), copy=True)
+    ops.clear()
+    bpy.ops.wm.open_mainfile(filepath=str(recipe.with_suffix(".blend")))
+    assert sorted(bpy.data.scenes.keys()) == ["A studio", "Scene"]
+    assert "posefall_state" not in bpy.data.scenes["A studio"]
+    bpy.ops.wm.read_factory_settings()
+
+
+def test_an_object_that_is_taken_again_has_its_new_shape_and_its_old_settings(recipe):
+    from posefall.runner.gathering import load_assets
+
+    ops.leave()
+    bpy.context.scene.background_set = bpy.data.scenes.new("Backdrop")
+    bpy.ops.mesh.primitive_cone_add(radius1=0.05, depth=0.1)
+    ops.use_selected()
+    change(objects_unit="m")
+    for width_mm in (200, 400):
+        ops.leave()
+        bpy.context.object.scale.x *= -2
+        ops.use_selected()
+        assert session.draft.facts["objects"][0]["size_mm"][0] == pytest.approx(width_mm, abs=0.01)
+        loaded = posefall.load_recipe(recipe, text=session.draft.text)
+        assert loaded.objects[0].unit == "m"
+        # Mirrored or not, its tip is up.
+        assert np.median(load_assets(loaded).catalogue.items[0].model.mesh.vertices[:, 2]) < 0
+    ops.clear()
     bpy.ops.wm.read_factory_settings()
 
 

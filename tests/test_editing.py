@@ -70,6 +70,31 @@ def test_turning_off_what_is_inherited_says_null():
     assert with_edits(text, {"camera.stereo": "null"}, "r.yaml") == text.replace("{}", "null")
 
 
+def edited(folder, text, **edits):
+    edits = {key.replace("__", "."): value for key, value in edits.items()}
+    return posefall.load_recipe(folder / "r.yaml", text=with_edits(text, edits, str(folder / "r.yaml")))
+
+
+def test_an_edit_reaches_what_is_inherited_or_implied(tmp_path):
+    mixed = edited(tmp_path, "extends: bundled:falling_things_mixed.yaml", objects__unit="m", background__path="null")
+    assert [(entry.path, entry.unit) for entry in mixed.objects] == [((bundle.MODELS / "household",), "m")]
+    assert [(one.kind, one.path) for one in mixed.background] == [("blend", ())]
+    quickstart = edited(tmp_path, "extends: bundled:quickstart.yaml", background__textures="maps")
+    assert [(one.kind, one.textures) for one in quickstart.background] == [
+        (kind, (tmp_path / "maps",)) for kind in ("room", "ground")
+    ]
+    crops = edited(tmp_path, "objects: a.stl\nlayout: {kind: single}", background__path="photos")
+    assert (crops.background[0].kind, crops.background[0].path) == ("photo", (tmp_path / "photos",))
+    for edit in ({"objects__unit": "mm"}, {"layout__kind": "drop"}):
+        assert edited(tmp_path, "layout: {kind: replay, dataset: lmo}", **edit).objects[0].path == (tmp_path / "lmo",)
+
+
+def test_another_size_keeps_the_field_of_view(tmp_path):
+    path = bundle.RECIPES / "bop_pbr.yaml"
+    expected = posefall.load_recipe(path, ["camera.size=[320,240]"]).camera.lens.K
+    assert pytest.approx(expected) == edited(tmp_path, path.read_text(), camera__size="[320, 240]").camera.lens.K
+
+
 def test_a_value_that_an_anchor_shares_is_left_alone():
     text = "lights:\n  exposure: &range [0, 1]\n  ambient: *range\n"
     assert with_edits(text, {"lights.hdri": "null"}, "r.yaml") == text + "  hdri: null\n"

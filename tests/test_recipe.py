@@ -32,7 +32,7 @@ def load(folder, text, *settings, name="recipe.yaml"):
         ("splits: {train: 0.5, val: 0.1}", "line 2: splits: the shares add up to 0.6"),
         ("background: {kind: photo, scenes: [1]}", "background.scenes: picks from a `dataset`"),
         ("background: {kind: photo, path: a, dataset: b}", "`path` and `dataset` exclude each other"),
-        ("layout: {kind: replay}", "layout.kind: replay needs `dataset`"),
+        ("layout: {kind: replay}", "layout.dataset: is required for replay"),
         ("layout: {kind: single, count: 3}", "layout.count: applies to kind drop"),
         ("layout: {kind: single}\nbackground: room", "line 3: background: must be of kind photo"),
         ("layout: {kind: single}\noutput: {formats: [crops, coco]}", r"output.formats: must be \[crops\]"),

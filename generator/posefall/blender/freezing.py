@@ -28,7 +28,11 @@ class Frozen:
     seen: bool  # by the camera; a lamp is not, nor a mesh that only glows or casts shadows
 
 
-def open_blend(path: Path) -> Any:
+# A file that was written without a window opens with whichever of its scenes sorts first, unless one has this mark.
+MAIN_SCENE = "posefall_main"
+
+
+def open_blend(path: Path, scene_name: str | None = None) -> Any:
     """Returns its scene. Neither its scripts nor its Python drivers run."""
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
     # The one handler that comes before the file is first evaluated.
@@ -44,6 +48,9 @@ def open_blend(path: Path) -> Any:
     for library in bpy.data.libraries:
         if not Path(bpy.path.abspath(library.filepath)).is_file() and not library.packed_file:
             raise InputError(f"{path} links to {library.filepath}, which is missing; restore it")
+    for scene in bpy.data.scenes:
+        if scene != bpy.context.scene and (scene.name == scene_name if scene_name else MAIN_SCENE in scene):
+            bpy.context.window.scene = scene
     return bpy.context.scene
 
 

@@ -10,6 +10,7 @@ from ..cores import usable_cores
 from ..dataset.opening import open_dataset
 from ..recipe.controls import short_path
 from ..recipe.loading import load_recipe
+from ..recipe.rewriting import data_of
 from ..recipe.schema import Recipe
 from ..report.page import write_report
 from ..runner import generating
@@ -55,19 +56,23 @@ def report(office: "Office", out: str) -> None:
     office.tell(report=write_report(open_dataset(out)))
 
 
-def take_models(office: "Office", path: str, text: str, snapshot: str, names: list[str]) -> None:
+def take_models(office: "Office", path: str, text: str, snapshot: str, scene: str, names: list[str]) -> None:
     folder = _assets_folder(path)
-    files = write_models(Path(snapshot), names, folder / "models")
+    files = write_models(Path(snapshot), scene, names, folder / "models")
     if (folder / _BACKGROUND).exists():
-        write_background(folder / _BACKGROUND, folder / _BACKGROUND, names, None)
+        write_background(folder / _BACKGROUND, None, folder / _BACKGROUND, names, None)
     entries = [{"path": short_path(file, folder.parent), "name": name} for name, file in files.items()]
+    # Taken again, an object keeps its id, its material and the like.
+    written = data_of(text, path).get("objects")
+    earlier = [entry for entry in (written if isinstance(written, list) else [written]) if isinstance(entry, dict)]
+    entries = [entry | next((old for old in earlier if old.get("path") == entry["path"]), {}) for entry in entries]
     office.tell(edits={"objects": json.dumps(entries, ensure_ascii=False)})
 
 
-def take_background(office: "Office", path: str, text: str, snapshot: str) -> None:
+def take_background(office: "Office", path: str, text: str, snapshot: str, scene: str) -> None:
     folder = _assets_folder(path)
     write_background(
-        Path(snapshot), folder / _BACKGROUND, _taken_models(load_recipe(path, text=text), folder), _LOCATION
+        Path(snapshot), scene, folder / _BACKGROUND, _taken_models(load_recipe(path, text=text), folder), _LOCATION
     )
     entry = {"kind": "blend", "path": short_path(folder / _BACKGROUND, folder.parent), "locations": [_LOCATION]}
     office.tell(edits={"background": json.dumps(entry, ensure_ascii=False)})

@@ -11,6 +11,7 @@ from PIL import Image
 
 from ..blender.showroom import Showroom
 from ..dataset.annotations import info_entry
+from ..errors import InputError
 from ..geometry.camera import RigCamera
 from ..geometry.poses import transform
 from ..labels.masks import label_view
@@ -65,9 +66,17 @@ class Planner:
         if keys != self._described:
             tell(controls=controls_for(keys))
             self._described = keys
-        tell(text=(text := with_edits(text, edits, path)))
+        refused = []
+        for key, yaml in edits.items():
+            try:
+                text = with_edits(text, {key: yaml}, path)
+            except InputError as error:
+                refused.append(error)
+        tell(text=text)
         recipe = load_recipe(path, text=text)
         tell(values=values_of(recipe, keys))
+        if refused:
+            raise refused[0]
         if afresh or not self._loaded or self._loaded[0] != (path, text):
             known = self._loaded[1:] if self._loaded and not afresh else None
             tell(status="Loading models")

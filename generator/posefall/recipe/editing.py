@@ -1,8 +1,12 @@
 """Sets one key in a recipe's text, and takes out what would then contradict it."""
 
+from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..geometry.camera import Camera
+from .controls import short_path
+from .layers import layered_file
 from .objects import ObjectEntry
 from .publishing import sections_in
 from .rewriting import data_of, rewritten
@@ -19,8 +23,38 @@ def with_edits(text: str, edits: dict[str, str], file: str) -> str:
     if edits and not isinstance(data, dict):
         raise InputError(f"{file}: is not a map of keys; mend it in a text editor")
     for key, value in edits.items():
-        data = _edited(Recipe, data, key.split("."), data_of(value, key), inherits="extends" in data)
+        data = _with_unwritten(data, key, text, file)
+        edited = _edited(Recipe, data, key.split("."), data_of(value, key), inherits="extends" in data)
+        data = _with_rescaled_lens(data, edited) if key == "camera.size" else edited
     return rewritten(text, data, file)
+
+
+def _with_unwritten(data: dict[str, Any], key: str, text: str, file: str) -> dict[str, Any]:
+    """Objects and backgrounds that are inherited or implied are written out, where the edit would replace them."""
+    leaves_replay = key == "layout.kind" and "extends" not in data
+    name = "objects" if leaves_replay else key.partition(".")[0]
+    if name not in ("objects", "background") or name == key or name in data:
+        return data
+
+    def portable(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {own: portable(child) for own, child in value.items()}
+        if isinstance(value, list):
+            return list(map(portable, value))
+        return short_path(value, Path(file).absolute().parent) if isinstance(value, Path) else value
+
+    in_force = Recipe._expanded(layered_file(Path(file), text=text).plain()).get(name)
+    return data if in_force is None or isinstance(in_force, dict) else data | {name: portable(in_force)}
+
+
+def _with_rescaled_lens(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """The same field of view, as a later `size` gives under `--set` and `extends`."""
+    try:
+        camera = Camera(*before["camera"]["size"], **before["camera"]["intrinsics"]).resized(*after["camera"]["size"])
+    except (KeyError, TypeError, ZeroDivisionError):
+        return after  # it has no such lens, or a malformed one, which loading reports
+    lens = {name: round(getattr(camera, name), 6) for name in before["camera"]["intrinsics"]}
+    return after | {"camera": after["camera"] | {"intrinsics": lens}}
 
 
 def _edited(section: type[Section], written: Any, parts: list[str], value: Any, inherits: bool) -> dict[str, Any]:
@@ -35,6 +69,8 @@ def _edited(section: type[Section], written: Any, parts: list[str], value: Any, 
         else:
             value = _edited(inner, old[0] if many and old else old, rest, value, inherits)
     turns_off = type(None) in getattr(field.annotation, "__args__", ()) and (inherits or field.default is not None)
+    if value is None and inherits and field.default == ():
+        value = []
     if value is None and not turns_off:
         entries.pop(name, None)
         return entries

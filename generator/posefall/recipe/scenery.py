@@ -85,7 +85,7 @@ class Layout(Section):
     @model_validator(mode="after")
     def _has_source(self) -> Self:
         if self.kind == "replay" and self.dataset is None:
-            raise KeyProblem(("kind",), "replay needs `dataset`, the folder of a BOP dataset with poses")
+            raise KeyProblem(("dataset",), "is required for replay; name the folder of a BOP dataset with poses")
         return self
 
     @property
