@@ -44,6 +44,7 @@ def scans(folder: Path) -> None:
         ring.export(folder / "scan.ply")
         (recipe := folder / "recipe.yaml").write_text("objects: scan.ply\nscenes: 1\nviews: 8\nlayout: {count: 5}")
         (first, _, _), (later, _, dataset) = (timed_generate(recipe, folder / f"{sections}{run}", []) for run in "ab")
+        assert dataset.manifest
         stages = " | ".join(f"{dataset.manifest['seconds'][name]:.1f}" for name in ("layout", "labels_and_files"))
         print(f"| {len(ring.faces):,} | {first:.0f} | {later:.0f} | {stages} |", flush=True)
 
