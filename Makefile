@@ -22,7 +22,7 @@ dataset-%:
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
 
-test-slow: $(VENV)/.installed-dev test-other-blender
+test-slow: $(VENV)/.installed-train test-other-blender
 	$(BIN)/pytest -m slow $(ARGS)
 
 # The quick tests again, on whichever of the two Pythons and bpy wheels $(VENV) does not have.
@@ -30,7 +30,7 @@ test-other-blender: $(VENV)/.installed
 	$(MAKE) test VENV=.venv-other PYTHON= ARGS= \
 		PYTHON_VERSIONS=$$($(BIN)/python -c 'import sys; print("3.13" if sys.version_info[1] == 11 else "3.11")')
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -41,6 +41,8 @@ bench: bench-pile
 # One target for each of benchmarks/*.py, such as bench-crops.
 bench-%: $(VENV)/.installed
 	$(BIN)/python benchmarks/$*.py $(ARGS)
+
+bench-linemod bench-realism bench-tless: $(VENV)/.installed-train
 
 # To dist/, for this machine. ARGS="--platform all" builds for the others too.
 addon: $(VENV)/.installed-dev
@@ -64,4 +66,8 @@ $(VENV)/.installed: pyproject.toml $(PINS) | $(BIN)/python
 
 $(VENV)/.installed-dev: $(VENV)/.installed
 	$(INSTALL) --editable ".[dev]"
+	@touch $@
+
+$(VENV)/.installed-train: $(VENV)/.installed-dev
+	$(INSTALL) --editable ".[train]"
 	@touch $@

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from .report.page import write_report
     from .runner.generating import generate
     from .runner.previewing import preview
+    from .trainers.evaluating import evaluate
+    from .trainers.predictor import load_run
+    from .trainers.training import train
 
 __all__ = [
     "Dataset",
@@ -24,11 +27,14 @@ __all__ = [
     "Recipe",
     "RunError",
     "__version__",
+    "evaluate",
     "export",
     "generate",
     "load_recipe",
+    "load_run",
     "open_dataset",
     "preview",
+    "train",
     "verify",
     "write_report",
 ]
@@ -45,6 +51,9 @@ _HOMES = {
     "Recipe": "recipe.schema",
     "generate": "runner.generating",
     "preview": "runner.previewing",
+    "train": "trainers.training",
+    "evaluate": "trainers.evaluating",
+    "load_run": "trainers.predictor",
 }
 
 

@@ -8,7 +8,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from ..runner.listener import Listener
+from ..listener import Listener
 
 _SECONDS_BETWEEN_LINES = 15
 
@@ -16,11 +16,12 @@ _SECONDS_BETWEEN_LINES = 15
 class ConsoleListener(Listener):
     """A bar in a terminal, and a plain line now and then in a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str = "frames") -> None:
+        self._unit = unit
         columns = (
             BarColumn(),
             MofNCompleteColumn(),
-            TextColumn("frames"),
+            TextColumn(unit),
             TimeRemainingColumn(elapsed_when_finished=True),
         )
         self._bar = Progress(*columns, console=Console(stderr=True), speed_estimate_period=300)
@@ -44,7 +45,8 @@ class ConsoleListener(Listener):
             self._last_line = now
             each_s = (now - self._start) / frames_done
             left_min = each_s * (frames_total - frames_done) / 60
-            self.say(f"{frames_done}/{frames_total} frames, {each_s:.2f} s each, {left_min:.1f} min left")
+            rate = f"{each_s:.2f} s each" if each_s > 0.1 else f"{1 / max(each_s, 1e-9):.0f} a second"
+            self.say(f"{frames_done}/{frames_total} {self._unit}, {rate}, {left_min:.1f} min left")
 
     def __enter__(self) -> Self:
         return self

@@ -9,6 +9,7 @@ import click
 
 from ..errors import InputError, RunError
 from ..version import __version__
+from . import trainers
 
 _PROBLEMS_SHOWN = 30
 _PATH = click.Path(path_type=Path)
@@ -23,7 +24,10 @@ def main(arguments: Sequence[str] | None = None, worker_command: Sequence[str] |
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[trainers.train, trainers.evaluate, trainers.predict],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__)
 def commands() -> None:
     """Training data for object detection and 6D pose, from 3D models and a YAML recipe."""

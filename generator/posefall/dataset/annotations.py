@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..geometry.distortion import Distortion
 from ..geometry.symmetry import Symmetries
-from ..geometry.viewpoint import angles_deg, soft_bins, view_from_model
+from ..geometry.viewpoint import alike_angles_deg, soft_bins
 from ..labels.masks import Silhouette, ViewLabels, bounding_window
 from ..labels.window import Window
 from ..recipe.labels import ViewpointSpec
@@ -98,8 +98,7 @@ def _bop_box(box: Window | None) -> list[int]:
 def viewpoint_entry(
     camera_from_model: np.ndarray, box_centre_m: np.ndarray, up: str, symmetries: Symmetries, spec: ViewpointSpec
 ) -> dict[str, Any]:
-    alike = symmetries.rotations if spec.symmetry else np.eye(3)[None]
-    angles = angles_deg(view_from_model(camera_from_model, box_centre_m) @ alike, up)
+    angles = alike_angles_deg(camera_from_model, box_centre_m, up, symmetries, spec.symmetry)
     joint, inplane = soft_bins(angles, spec.bin, spec.sigma)
     return {
         **dict(zip(("azimuth", "elevation", "inplane"), angles[0].tolist(), strict=True)),

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..errors import InputError
+from ..geometry.framing import box_of
 from ..geometry.poses import transform
-from ..labels.masks import label_view
+from ..labels.masks import draw_silhouette, label_view
 from .reader import Frame, StoredModel
 
 _BOP_TOLERANCE_M = 0.015
@@ -42,6 +43,18 @@ def owners_of(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
 
 
 def projected_box(frame: Frame, index: int, model: StoredModel) -> np.ndarray:
-    """The least and the greatest (x, y) of an instance's vertices, hidden or not. It may reach outside the picture."""
-    pixels = frame.camera.project_clamped(transform(frame.instances[index].camera_from_model, model.hull_corners))
-    return np.array([pixels.min(axis=0), pixels.max(axis=0)])
+    """Of all an instance's vertices, hidden or not. It may reach outside the picture."""
+    return box_of(frame.camera, transform(frame.instances[index].camera_from_model, model.hull_corners))
+
+
+def visibilities(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
+    """The dataset's own where it has them."""
+    stated = [one.info["visib_fract"] for one in frame.instances if one.info and "visib_fract" in one.info]
+    if len(stated) == len(frame.instances):
+        return np.array(stated, float)
+    seen_px = np.bincount(owners_of(frame, models).ravel() + 1, minlength=len(frame.instances) + 1)[1:]
+    pairs = zip(models_of(frame, models), frame.instances, strict=True)
+    whole_px = [
+        draw_silhouette(frame.camera, *model.geometry, one.camera_from_model).full_area_px for model, one in pairs
+    ]
+    return seen_px / np.maximum(whole_px, 1)

@@ -53,6 +53,10 @@ class StoredModel:
         low, size = (np.array([self.info[f"{key}_{axis}"] for axis in "xyz"]) / 1000 for key in ("min", "size"))
         return np.array([low, low + size])
 
+    @property
+    def centre_m(self) -> np.ndarray:
+        return self.bounds_m.mean(axis=0)
+
     @cached_property
     def geometry(self) -> tuple[np.ndarray, np.ndarray]:
         """Vertices in metres, and faces."""

@@ -19,6 +19,7 @@ from ..recipe.section import Key
 from .coverage import models_of, projected_box
 from .opening import open_dataset
 from .reader import Dataset, Frame
+from .selection import check_one_type, chosen_scenes, scene_id, split_chunks
 from .shard_reader import CropDataset
 
 # Published poses are a little off, and objects cast shadows. The margin is a share of the box's longer side.
@@ -39,27 +40,18 @@ def _selected(recipe: Recipe, key: Key, spec: Layout | Background) -> Source:
         dataset = open_dataset(spec.dataset)
         if isinstance(dataset, CropDataset):
             raise InputError(f"{spec.dataset} holds crops, and no whole photographs; name another dataset")
-        if not dataset.chunks:
-            raise InputError(f"{spec.dataset} has no train, val or test folder with scenes in it")
-    name = spec.split or ("test" if "test" in dataset.splits else dataset.splits[0])
-    # A split may be named with its type, as in test_primesense.
-    split = name.partition("_")[0]
-    folders = [one for one in dataset.chunks.get(split, []) if name in (split, one.parent.name)]
-    if not folders:
-        raise recipe.mistake((*key, "split"), f"{spec.dataset} has no split `{name}`; it has {dataset.splits}")
-    scenes = {int(one.name) if one.name.isdecimal() else 0: one for one in folders}
-    if len(scenes) < len(folders):
-        types = sorted({one.parent.name for one in folders})
-        raise recipe.mistake((*key, "split"), f"could be any of {types}; name one of them")
-    if absent := sorted(set(spec.scenes or ()) - set(scenes)):
-        raise recipe.mistake((*key, "scenes"), f"the split has no scene {absent[0]}; it has {sorted(scenes)[:50]}")
+    with blamed_on(recipe, *key, "split" if dataset.chunks else "dataset"):
+        split, chunks = split_chunks(dataset, spec.split)
+        check_one_type(chunks)
+    with blamed_on(recipe, *key, "scenes"):
+        chunks = chosen_scenes(chunks, spec.scenes)
     frames = []
     with blamed_on(recipe, *key, "dataset"):
-        for scene_id in sorted(set(spec.scenes or scenes)):
-            own = dataset.read_chunk(split, scenes[scene_id], dataset.cameras[0], viewpoints=False)
+        for chunk in chunks:
+            own = dataset.read_chunk(split, chunk, dataset.cameras[0], viewpoints=False)
             if not any(frame.instances for frame in own):
-                raise InputError(f"{scenes[scene_id]} has no poses; choose a split or scenes with a scene_gt.json")
-            frames += [(scene_id, frame) for frame in own]
+                raise InputError(f"{chunk} has no poses; choose a split or scenes with a scene_gt.json")
+            frames += [(scene_id(chunk), frame) for frame in own]
     return Source(dataset, split, frames)
 
 
@@ -79,7 +71,7 @@ def covered_photos(recipe: Recipe, index: int) -> list[Photo]:
         for _, frame in frames:
             boxes = []
             for number, model in enumerate(models_of(frame, dataset.models)):
-                box = projected_box(frame, number, model) + 0.5
+                box = projected_box(frame, number, model).reshape(2, 2)
                 margin = max(_COVER_MARGIN * np.ptp(box, axis=0).max(), _LEAST_COVER_MARGIN_PX)
                 box = np.clip((box + np.array([[-margin], [margin]])) / (frame.camera.width, frame.camera.height), 0, 1)
                 boxes += [tuple(box.ravel().tolist())] * bool(np.ptp(box, axis=0).all())
@@ -97,7 +89,7 @@ def real_views(recipe: Recipe, source: Source, catalogue: Catalogue) -> dict[int
     }
     views: dict[int, dict[int, RealView]] = {}
     with blamed_on(recipe, "layout", "dataset"):
-        for scene_id, frame in frames:
+        for scene, frame in frames:
             if frame.image_id not in (recipe.layout.images or [frame.image_id]):
                 continue
             if abs(frame.K[0, 1]) > 1e-3 * frame.K[0, 0]:
@@ -108,7 +100,7 @@ def real_views(recipe: Recipe, source: Source, catalogue: Catalogue) -> dict[int
             view = RealView(
                 frame.rgb_path.absolute(), frame.camera, tuple(one.obj_id for one in own), np.reshape(poses, (-1, 4, 4))
             )
-            views.setdefault(scene_id, {})[frame.image_id] = view
+            views.setdefault(scene, {})[frame.image_id] = view
     if absent := sorted(set(recipe.layout.images or ()) - {image_id for own in views.values() for image_id in own}):
         raise recipe.mistake(("layout", "images"), f"no chosen scene has an image {absent[0]}")
     if not any(view.obj_ids for own in views.values() for view in own.values()):

@@ -42,6 +42,10 @@ class Crop(Frame):
     visible_mask = whole_mask
 
 
+def shard_object(shard: Path) -> int:
+    return int(shard.name.split("_")[1])
+
+
 class CropDataset(Dataset):
     def read_chunk(self, split: str, chunk: Path, camera: str = "", viewpoints: bool = True) -> list[Frame]:
         samples: dict[str, dict[str, bytes]] = defaultdict(dict)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..blender.extracting import write_background, write_models
 from ..cores import usable_cores
 from ..dataset.opening import open_dataset
+from ..listener import Listener
 from ..recipe.controls import short_path
 from ..recipe.loading import load_recipe
 from ..recipe.rewriting import data_of
@@ -15,7 +16,6 @@ from ..recipe.schema import Recipe
 from ..report.page import write_report
 from ..runner import generating
 from ..runner.gathering import load_assets
-from ..runner.listener import Listener
 from ..runner.studio import Studio
 from .choosing import RecordingPhysics, scene_at
 from .pictures import pictures_of

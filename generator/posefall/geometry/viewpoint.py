@@ -3,6 +3,7 @@
 import numpy as np
 
 from .poses import AXES, rotation_about, rotation_onto_z
+from .symmetry import Symmetries
 
 # Bins lighter than this share of the heaviest are dropped, which cuts each Gaussian at 3.7 sigma.
 _NEGLIGIBLE = 1e-3
@@ -25,6 +26,18 @@ def angles_deg(view_from_models: np.ndarray, up: str = "z") -> np.ndarray:
     elevation = np.arctan2(-r[..., 2, 2], level)
     # Twice, because a tiny negative angle wraps to exactly 360.
     return np.stack([np.degrees(azimuth) % 360 % 360, np.degrees(elevation), np.degrees(inplane) % 360 % 360], axis=-1)
+
+
+def alike_angles_deg(
+    camera_from_model: np.ndarray,
+    box_centre_model: np.ndarray,
+    up: str,
+    symmetries: Symmetries,
+    with_alike: bool = True,
+) -> np.ndarray:
+    """Nx3: a pose's viewpoint, and then those that look the same."""
+    alike = symmetries.rotations if with_alike else np.eye(3)[None]
+    return angles_deg(view_from_model(camera_from_model, box_centre_model) @ alike, up)
 
 
 def rotation_from_angles(
@@ -56,3 +69,17 @@ def soft_bins(angles: np.ndarray, bin_deg: float, sigma_deg: float) -> tuple[np.
 
     joint = bell(upward - elevation).T @ bell((around - azimuth + 180) % 360 - 180)
     return trimmed(joint.ravel()), trimmed(bell((around - inplane + 180) % 360 - 180).sum(axis=0))
+
+
+def peak(weights: np.ndarray, reach: int) -> np.ndarray:
+    """Where the rows x columns of bins are heaviest, in bins from their first edges. Columns wrap round.
+
+    It is the centre of mass of the bins within `reach` of the heaviest, so that a second peak does not pull at it.
+    """
+    row, column = np.unravel_index(weights.argmax(), weights.shape)
+    across = min(reach, (weights.shape[1] - 1) // 2)
+    rows = np.arange(max(row - reach, 0), min(row + reach + 1, len(weights)))
+    columns = np.arange(column - across, column + across + 1)
+    near = weights[rows][:, columns % weights.shape[1]]
+    centre = np.array([near.sum(axis=1) @ rows, near.sum(axis=0) @ columns]) / near.sum() + 0.5
+    return centre % weights.shape

@@ -106,7 +106,7 @@ def _table(frames: list[Frame], split: int) -> tuple[np.ndarray, int]:
 def _sightings(model: StoredModel, table: np.ndarray, splits: list[str]) -> Sightings:
     seen = table[(table[:, 2] != 0) & np.isfinite(table[:, 7:]).all(axis=1)]
     poses = seen[:, 7:].reshape(-1, 4, 4)
-    centre = model.bounds_m.mean(axis=0) if model.has_bounds else np.zeros(3)
+    centre = model.centre_m if model.has_bounds else np.zeros(3)
     centres, turns = poses[:, :3, :3] @ centre + poses[:, :3, 3], view_from_model(poses, centre)
     with np.errstate(divide="ignore", invalid="ignore"):
         centroid = centres[:, :2] / centres[:, 2:] * seen[:, 3:5] + seen[:, 5:7]

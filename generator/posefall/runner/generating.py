@@ -16,10 +16,10 @@ from ..dataset.manifest import new_manifest
 from ..dataset.model_writer import write_models
 from ..dataset.reader import Dataset
 from ..errors import RunError
+from ..listener import SILENT, Listener
 from ..plan.assets import Assets
 from ..recipe.schema import Recipe
 from .gathering import load_assets
-from .listener import SILENT, Listener
 from .process import Worker
 from .starting import start_for
 from .summary import location_list, object_table

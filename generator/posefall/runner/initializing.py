@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..listener import SILENT, Listener
 from ..models.bop_models import bop_id
 from ..models.catalogue import mesh_files
 from ..models.entries import unit_of
@@ -16,7 +17,6 @@ from ..recipe.editing import with_edits
 from ..recipe.rewriting import data_of
 from ..recipe.templates import quoted_path, template_text, with_section, write_new
 from .helper import helping_blender
-from .listener import SILENT, Listener
 
 # More files than this are listed by their folder.
 _MOST_LISTED = 200

@@ -14,10 +14,10 @@ from ..dataset.layout import plan_chunks
 from ..dataset.model_writer import model_info
 from ..dataset.reader import Dataset, StoredModel
 from ..dataset.shard_reader import CropDataset
+from ..listener import SILENT, Listener
 from ..recipe.schema import Recipe
 from ..report.sheet import contact_sheet
 from .gathering import load_assets
-from .listener import SILENT, Listener
 from .process import Worker
 from .starting import start_for
 from .summary import object_table

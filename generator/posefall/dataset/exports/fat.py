@@ -76,7 +76,7 @@ class FallingThings:
 
     def _object(self, frame: Frame, index: int, model: StoredModel, shown_px: int) -> dict[str, Any]:
         instance, camera = frame.instances[index], frame.camera
-        pose = nearest_rigid(instance.camera_from_model) @ rigid(translation=model.bounds_m.mean(axis=0))
+        pose = nearest_rigid(instance.camera_from_model) @ rigid(translation=model.centre_m)
         corners = transform(pose, CUBOID_SIGNS * np.ptp(model.bounds_m, axis=0) / 2)
         permuted = np.eye(4)
         permuted[:3, :3], permuted[3, :3] = _OPENCV_FROM_UNREAL.T @ pose[:3, :3].T, pose[:3, 3] * _CM
@@ -85,7 +85,7 @@ class FallingThings:
         else:
             whole_px = draw_silhouette(camera, *model.geometry, instance.camera_from_model).full_area_px
             visibility = min(shown_px / max(whole_px, 1), 1)
-        top_left, bottom_right = _listed(projected_box(frame, index, model)[:, ::-1] + 0.5)
+        top_left, bottom_right = _listed(projected_box(frame, index, model).reshape(2, 2)[:, ::-1])
         return {
             "class": self._names[model.obj_id],
             "instance_id": index,
@@ -109,7 +109,7 @@ def _centred_from_file(model: StoredModel) -> np.ndarray:
     """From the mesh file that the model was made from, or else from the dataset's own, to centimetres."""
     own = np.diag([1000 / model.units_per_m] * 3 + [1])
     mm_from_file = np.reshape(model.info.get("model_from_file", own), (4, 4))
-    return rigid(translation=-model.bounds_m.mean(axis=0) * _CM) @ np.diag([_CM / 1000] * 3 + [1]) @ mm_from_file
+    return rigid(translation=-model.centre_m * _CM) @ np.diag([_CM / 1000] * 3 + [1]) @ mm_from_file
 
 
 def _intrinsics(lens: Camera) -> dict[str, float]:

@@ -7,6 +7,7 @@ import numpy as np
 import trimesh
 from scipy.io import savemat
 
+from ...geometry.framing import clipped
 from ...labels.maps import model_points_m
 from ...labels.masks import label_view
 from ..coverage import models_of, owners_of, projected_box
@@ -72,7 +73,7 @@ class YcbVideo:
             meta["rotation_translation_matrix"] = frame.camera_from_world[:3]
         file = io.BytesIO()
         savemat(file, meta, do_compression=True)
-        boxes = [np.clip(projected_box(frame, k, models[k]), 0, (camera.width - 1, camera.height - 1)) for k in shown]
+        boxes = [clipped(projected_box(frame, k, models[k]) - 0.5, camera.width - 1, camera.height - 1) for k in shown]
         lines = [
             " ".join([self._names[models[k].obj_id], *(f"{edge:.2f}" for edge in box.ravel())]) + "\n"
             for k, box in zip(shown, boxes, strict=True)

@@ -54,10 +54,10 @@ def _problems(dataset: Dataset, crop: Frame, mask: np.ndarray, spec: ViewpointSp
     tight = [box.left, box.top, box.shape[1] - 1, box.shape[0] - 1] if box else [0, 0, -1, -1]
     if info["bbox_obj"] != tight or info["px_count_all"] != np.count_nonzero(mask):
         yield "its bbox or area is not its mask's"
-    centre = transform(instance.camera_from_model, model.bounds_m.mean(axis=0))
+    centre = transform(instance.camera_from_model, model.centre_m)
     if np.abs(centre[:2]).max() > 1e-5 * centre[2]:
         yield "its object is not on the camera's axis"
-    outline = projected_box(crop, 0, model)
+    outline = projected_box(crop, 0, model).reshape(2, 2) - 0.5
     off_px = [
         *(outline.mean(axis=0) - (camera.width - 1) / 2),
         np.ptp(outline, axis=0).max() * (1 + 2 * padding) - camera.width,

@@ -115,7 +115,7 @@ class FrameCheck:
 
 
 def viewpoint_agrees(instance: Instance, model: StoredModel, spec: ViewpointSpec) -> bool:
-    stored, centre_m = instance.viewpoint or {}, model.bounds_m.mean(axis=0)
+    stored, centre_m = instance.viewpoint or {}, model.centre_m
     derived = viewpoint_entry(instance.camera_from_model, centre_m, model.up, model.symmetries, spec)
     # Close to a pole, azimuth and in-plane angle are too ill-defined to be compared one by one.
     if abs(derived["elevation"]) > 89.9:

@@ -1,0 +1,34 @@
+"""Trains the default models on renders alone, and scores them on LINEMOD's photographs.
+
+POSEFALL_DATA names the folder with real/lm_cat, real/lmo, meshes/ycbv, textures and backgrounds. Run again, it resumes.
+"""
+
+from pathlib import Path
+
+import click
+
+import posefall
+from posefall.cli.console import ConsoleListener
+from posefall.trainers.presenting import tables
+
+RECIPES = {"viewpoint": "linemod_viewpoints", "detector": "lmo_scenes"}
+
+
+@click.command(help=__doc__)
+@click.option("--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--out", default="datasets/linemod", show_default=True, type=click.Path(path_type=Path))
+@click.option("--minutes", nargs=2, default=(10.0, 25.0), show_default=True, help="For the estimator and the detector.")
+def main(data: Path, out: Path, minutes: tuple[float, float]) -> None:
+    for (model, name), own_minutes in zip(RECIPES.items(), minutes, strict=True):
+        text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
+        with ConsoleListener() as listener:
+            dataset = posefall.generate(posefall.load_recipe(data / name, text=text), out / name, listener=listener)
+        with ConsoleListener("images") as listener:
+            posefall.train(model, dataset, out / model, minutes=own_minutes, listener=listener)
+    predictor = posefall.load_run(*(out / model for model in RECIPES))
+    for name in ("lm_cat", "lmo"):
+        print(f"{name}: {tables(posefall.evaluate(predictor, data / 'real' / name))}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""From an object's box to a crop of it, and back to a pose.
+
+A box is (left, top, right, bottom), measured from the picture's corner, so that the first pixel spans 0 to 1.
+"""
+
+import math
+
+import numpy as np
+from PIL import Image
+from scipy.optimize import least_squares
+
+from .camera import Camera
+from .poses import rigid, rotation_onto_z, transform
+
+# The crop is warped in so many cells across and down, each of which is taken to be flat.
+_CELLS = 4
+_MOST_OVERSAMPLING = 8
+_ON_THE_BORDER_PX = 1
+
+
+def box_of(camera: Camera, points_camera: np.ndarray) -> np.ndarray:
+    pixels = camera.project_clamped(points_camera) + 0.5
+    return np.concatenate([pixels.min(axis=0), pixels.max(axis=0)])
+
+
+def clipped(boxes: np.ndarray, width: float, height: float) -> np.ndarray:
+    return np.clip(boxes, 0, [width, height, width, height])
+
+
+def areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def _rays(camera: Camera, box: np.ndarray) -> np.ndarray:
+    """Through the box's centre, and through the middles of its sides."""
+    left, top, right, bottom = box - 0.5
+    x, y = (left + right) / 2, (top + bottom) / 2
+    return camera.unproject(np.array([(x, y), (left, y), (right, y), (x, top), (x, bottom)]))
+
+
+class Framing:
+    """The square that a camera would see if it were turned to the box, as it is for viewpoint labels."""
+
+    def __init__(self, camera: Camera, box: np.ndarray, size_px: int, padding: float) -> None:
+        rays = _rays(camera, box)
+        turned_from_camera = rotation_onto_z(rays[0])
+        sides = rays[1:] @ turned_from_camera.T
+        steps = np.linspace(-1, 1, _CELLS + 1) * np.abs(sides[:, :2] / sides[:, 2:]).max() * (1 + 2 * padding)
+        grid = np.dstack([*np.meshgrid(steps, steps), np.ones((_CELLS + 1, _CELLS + 1))])
+        corners = camera.project_clamped(grid @ turned_from_camera) + 0.5
+        shrinkage = float(np.linalg.norm(corners[0, 0] - corners[0, -1])) / size_px
+        self._oversampling = min(max(math.ceil(shrinkage - 0.3), 1), _MOST_OVERSAMPLING)
+        self._side_px = size_px * self._oversampling
+        cuts = np.linspace(0, self._side_px, _CELLS + 1).round().astype(int).tolist()
+        quads = np.dstack([corners[:-1, :-1], corners[1:, :-1], corners[1:, 1:], corners[:-1, 1:]]).tolist()
+        self._mesh = [
+            ((cuts[column], cuts[row], cuts[column + 1], cuts[row + 1]), quad)
+            for row, line in enumerate(quads)
+            for column, quad in enumerate(line)
+        ]
+
+    def cut(self, picture: Image.Image) -> np.ndarray:
+        """Black where the picture ends."""
+        size = (self._side_px, self._side_px)
+        warped = picture.transform(size, Image.Transform.MESH, self._mesh, Image.Resampling.BILINEAR)
+        return np.array(warped.reduce(self._oversampling))
+
+
+def pose_from_box(
+    camera: Camera, box: np.ndarray, view_from_model: np.ndarray, hull_m: np.ndarray, centre_m: np.ndarray
+) -> np.ndarray:
+    """The `camera_from_model` under which a model, seen from that viewpoint, fills the box.
+
+    A side on the picture's border may have been cut off there, so the model is free to reach beyond it.
+    """
+    rays = _rays(camera, box)
+    borders = np.array([0, 0, camera.width, camera.height])
+    outward, is_cut = np.array([-1, -1, 1, 1]), np.abs(box - borders) <= _ON_THE_BORDER_PX
+
+    def pose(guess: np.ndarray) -> np.ndarray:
+        centre_camera = np.array([guess[0], guess[1], 1]) * np.exp(guess[2])
+        rotation = rotation_onto_z(centre_camera).T @ view_from_model
+        return rigid(rotation, centre_camera - rotation @ centre_m)
+
+    def misses_px(guess: np.ndarray) -> np.ndarray:
+        beyond = (box_of(camera, transform(pose(guess), hull_m)) - box) * outward
+        # A little of it is kept, which settles the distance where two sides are cut off.
+        return np.where(is_cut & (beyond > 0), 0.01 * beyond, beyond)
+
+    seen_m = np.ptp((hull_m @ view_from_model.T)[:, :2], axis=0)
+    depth_m = np.linalg.norm(seen_m) / max(np.linalg.norm(np.ptp(rays, axis=0)), 1e-6)
+    return pose(least_squares(misses_px, [*rays[0, :2], math.log(depth_m)], xtol=1e-6, max_nfev=30).x)

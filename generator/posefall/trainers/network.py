@@ -1,0 +1,89 @@
+"""What the training loop needs of a model."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..dataset.reader import Frame, StoredModel
+from .backbones import Backbone, pretrained
+from .record import BackboneSpec, Inputs, Record
+
+Batch = dict[str, Tensor]
+_WARM_UP = 0.03
+
+
+class Examples(Protocol):
+    """Runs in the loader's processes, so it holds no network."""
+
+    def __call__(self, frame: Frame, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]: ...
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stretch of a schedule. Whatever its optimiser does not hold is frozen."""
+
+    until: float  # a share of the whole training
+    optimizer: torch.optim.Optimizer
+    rate: Callable[[float], float] = lambda share: 1  # times the optimiser's own, at a share of the whole training
+    clip_norm: float | None = None
+
+
+class Network(nn.Module):
+    """Called on a batch, it returns its losses by name."""
+
+    default_backbone: ClassVar[str]
+    batch_sizes: ClassVar[dict[str, int]]  # by the device's type
+    # Whether a batch may leave some of the parameters out.
+    has_idle_parameters: ClassVar[bool] = False
+
+    def __init__(self, record: Record) -> None:
+        super().__init__()
+        self.record, self.backbone = record, Backbone(record.backbone)
+
+    @classmethod
+    def inputs_for(cls, frames: list[Frame], models: dict[int, StoredModel], obj_ids: list[int]) -> Inputs:
+        """From a sample of the training set."""
+        raise NotImplementedError
+
+    @classmethod
+    def starting_weights(cls, backbone: str | None) -> tuple[BackboneSpec, dict[str, Tensor]]:
+        spec, weights = pretrained(backbone or cls.default_backbone)
+        return spec, {f"backbone.body.{name}": tensor for name, tensor in weights.items()}
+
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        self.load_state_dict(self.state_dict() | weights)
+
+    def default_images(self) -> int:
+        """How long it trains when no budget is given."""
+        raise NotImplementedError
+
+    def examples(self, models: dict[int, StoredModel]) -> Examples:
+        """`models` are all of the dataset's."""
+        raise NotImplementedError
+
+    def stages(self, batch_size: int) -> list[Stage]:
+        raise NotImplementedError
+
+    def own_parameters(self) -> list[nn.Parameter]:
+        return [parameter for name, parameter in self.named_parameters() if not name.startswith("backbone.")]
+
+    def as_pictures(self, pixels: Tensor | np.ndarray) -> Tensor:
+        """NxHxWxC bytes as NxCxHxW from 0 to 1, on the network's device."""
+        return torch.as_tensor(pixels, device=self.backbone.mean.device).permute(0, 3, 1, 2) / 255
+
+
+def one_cycle(groups: Iterable[tuple[list[nn.Parameter], float]]) -> list[Stage]:
+    """AdamW on parameters and their rates, which rise briefly and then fall to nothing."""
+    optimizer = torch.optim.AdamW(
+        [{"params": some, "lr": rate} for some, rate in groups], weight_decay=0.02, fused=True
+    )
+
+    def rate(share: float) -> float:
+        return min(0.05 + share / _WARM_UP, 1) * (1 + math.cos(math.pi * share**1.3)) / 2
+
+    return [Stage(1, optimizer, rate, clip_norm=10)]

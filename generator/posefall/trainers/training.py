@@ -1,0 +1,176 @@
+"""`train`: from a dataset to a run's folder."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import ValidationError
+
+from ..cache import digest_of
+from ..dataset.opening import open_dataset
+from ..dataset.reader import Dataset, Frame
+from ..dataset.shard_reader import CropDataset
+from ..errors import InputError
+from ..listener import SILENT, Listener
+from ..recipe.labels import ViewpointSpec
+from ..version import __version__
+from . import runs
+from .loading import Source, batches
+from .loop import VALIDATIONS, Loop
+from .placement import placed
+from .predictor import Predictor
+from .record import Record, Settings
+from .scoring import Scorer
+
+_SURVEYED_FRAMES, _MOST_VALIDATED = 200, 1000
+_VALIDATION_COST = 0.03  # of the time
+_HEADLINES = ("map50", "map", "accuracy_5_symmetric", "accuracy_15_symmetric", "accuracy_25_symmetric")
+
+
+def train(
+    model: str,
+    dataset: str | Path | Dataset,
+    out: str | Path,
+    *,
+    preset: str = "fast",
+    minutes: float | None = None,
+    images: int | None = None,
+    objects: Sequence[int] | None = None,
+    split: str = "train",
+    seed: int = 0,
+    backbone: str | Path | None = None,
+    batch_size: int | None = None,
+    device: str = "auto",
+    replace: bool = False,
+    listener: Listener = SILENT,
+) -> Predictor:
+    """Makes or resumes a run. `model` is `detector` or `viewpoint`. It ends at `minutes` or `images`, if given."""
+    started_s, root = time.monotonic(), Path(out)
+    dataset = dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
+    chosen = sorted(set(objects or dataset.models))
+    # A folder's own name, since runs get shared and should tell little about the machine.
+    named = Path(backbone).resolve().name if backbone and Path(backbone).is_dir() else backbone and str(backbone)
+    settings = _settings(
+        model=model,
+        preset=preset,
+        objects=chosen,
+        split=split,
+        seed=seed,
+        backbone=named or None,
+        minutes=minutes,
+        images=images,
+    )
+    if absent := [one for one in chosen if one not in dataset.models]:
+        raise InputError(f"{dataset.root} has no object {absent[0]}; its ids are {sorted(dataset.models)}")
+    if model == "detector" and isinstance(dataset, CropDataset):
+        raise InputError(f"{dataset.root} holds crops, and a detector needs scenes; generate them with another layout")
+    if batch_size is not None and batch_size < 2:
+        raise InputError("a batch holds at least 2 images")
+    source = Source.of(dataset, split, chosen)
+    with placed(device) as place, ExitStack() as held:
+        listener = listener if place.rank == 0 else SILENT
+        if place.rank == 0:
+            held.enter_context(runs.claimed(root))
+            _prepare(root, settings, source, str(backbone) if backbone else None, replace)
+        place.agreed(0)
+        run = runs.open_run(root)
+        network, record = run.network, run.network.record
+        if record.progress.share >= 1:
+            listener.say(f"{root} is already trained; --replace starts afresh")
+            return Predictor([run], place.device)
+        resuming = f", resuming at {record.progress.share:.0%}" * bool(record.progress.images)
+        listener.say(f"Training on {place}, from {record.backbone.started_from}{resuming}")
+        torch.manual_seed(int(np.random.SeedSequence([seed, record.progress.images, place.rank]).generate_state(1)[0]))
+        torch.backends.cudnn.benchmark = place.device.type == "cuda"
+        size = batch_size or network.batch_sizes[place.device.type]
+        stream = batches(source, network.examples(dataset.models), size, (seed, record.progress.images), place)
+        predictor = Predictor([run], place.device)
+        validate = _validation(predictor, source, record)
+        Loop(root, network, place, size, listener, started_s).run(stream, run.optimizer_state, validate)
+        network.eval()
+        progress = record.progress
+        rate = progress.images / progress.stepping_seconds
+        listener.say(
+            f"Trained on {progress.images:,} images in {progress.seconds / 60:.1f} min, at {rate:.1f} a second"
+        )
+        return predictor
+
+
+def _settings(**given: Any) -> Settings:
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        raise InputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from error
+
+
+def _prepare(root: Path, settings: Settings, source: Source, backbone: str | None, replace: bool) -> None:
+    """Leaves a run in the folder that can be continued."""
+    dataset, objects = source.dataset, settings.objects
+    assert objects
+    frames = list(islice(source.shuffled(np.random.default_rng(0)), _SURVEYED_FRAMES))
+    if not frames:
+        raise InputError(f"the split `{source.split}` of {dataset.root} has no frames")
+    poses = [one.camera_from_model.round(6).tolist() for frame in frames for one in frame.instances]
+    recipe = dataset.manifest["recipe"] if dataset.manifest else {}
+    digest = digest_of(
+        [
+            [chunk.name for chunk in source.chunks],
+            poses,
+            recipe.get("renderer"),
+            recipe.get("lights", {}).get("exposure"),
+        ]
+    )
+    if runs.has_weights(root) and not replace:
+        old = runs.read_record(root)
+        changes = [
+            f"{key} was {was} and is now {getattr(settings, key)}"
+            for key, was in old.settings
+            if was != getattr(settings, key)
+        ]
+        if changes := changes + ["it was trained on other data"] * (old.dataset != digest):
+            raise InputError(
+                f"cannot continue the run in {root}: {'; '.join(changes)}. Choose another --out, or add --replace."
+            )
+        return
+    kind, models = runs.NETWORKS[settings.model, settings.preset], {key: dataset.models[key] for key in objects}
+    inputs = kind.inputs_for(frames, dataset.models, objects)
+    inputs.bins = ViewpointSpec.model_validate(recipe.get("labels", {}).get("viewpoint", {}))
+    spec, weights = kind.starting_weights(backbone)
+    torch.manual_seed(settings.seed)
+    network = kind(
+        Record(posefall=__version__, settings=settings, dataset=digest, objects=objects, backbone=spec, inputs=inputs)
+    )
+    network.start_from(weights)
+    runs.start_run(root, network, models)
+
+
+def _validation(predictor: Predictor, training: Source, record: Record) -> Callable[[], dict[str, float]]:
+    """On the same frames each time: as many of the val split's as the first time has time for."""
+    dataset, frames = training.dataset, list[Frame]()
+    if "val" not in dataset.splits or training.split == "val":
+        return dict
+
+    def validate() -> dict[str, float]:
+        scorer = Scorer(predictor, dataset.models)
+        if frames:
+            for frame in frames:
+                scorer.add(frame)
+        else:
+            whole_s = record.progress.stepping_seconds / record.progress.share
+            source = Source.of(dataset, "val", record.objects)
+            some = list(islice(source.shuffled(np.random.default_rng(0)), _MOST_VALIDATED))
+            deadline_s = time.monotonic() + _VALIDATION_COST * whole_s / VALIDATIONS
+            for frame in some:
+                scorer.add(frame)
+                frames.append(frame)
+                if time.monotonic() > deadline_s:
+                    break
+        scores = scorer.scores()
+        return {name: scores[name] for name in _HEADLINES if name in scores}
+
+    return validate
