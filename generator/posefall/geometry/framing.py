@@ -88,5 +88,5 @@ def pose_from_box(
         return np.where(is_cut & (beyond > 0), 0.01 * beyond, beyond)
 
     seen_m = np.ptp((hull_m @ view_from_model.T)[:, :2], axis=0)
-    depth_m = np.linalg.norm(seen_m) / max(np.linalg.norm(np.ptp(rays, axis=0)), 1e-6)
+    depth_m = np.linalg.norm(seen_m) / (np.linalg.norm(np.ptp(rays, axis=0)) + 1e-9)
     return pose(least_squares(misses_px, [*rays[0, :2], math.log(depth_m)], xtol=1e-6, max_nfev=30).x)

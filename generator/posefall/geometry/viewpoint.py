@@ -76,7 +76,7 @@ def peak(weights: np.ndarray, reach: int) -> np.ndarray:
 
     It is the centre of mass of the bins within `reach` of the heaviest, so that a second peak does not pull at it.
     """
-    row, column = np.unravel_index(weights.argmax(), weights.shape)
+    row, column = divmod(int(weights.argmax()), weights.shape[1])
     across = min(reach, (weights.shape[1] - 1) // 2)
     rows = np.arange(max(row - reach, 0), min(row + reach + 1, len(weights)))
     columns = np.arange(column - across, column + across + 1)

@@ -1,6 +1,7 @@
 """Pretrained feature extractors, from timm."""
 
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -22,10 +23,9 @@ class Backbone(nn.Module):
         if spec.architecture not in timm.list_models():
             raise InputError(f"timm has no architecture `{spec.architecture}`; upgrade timm, or choose another")
         self.body = timm.create_model(spec.architecture, features_only=True)
-        self.channels: dict[int, int] = {
-            stage["reduction"]: stage["num_chs"] for stage in self.body.feature_info.get_dicts()
-        }  # type: ignore[union-attr, operator]
-        self._strides = self.body.feature_info.reduction()  # type: ignore[union-attr, operator]
+        stages: Any = self.body.feature_info
+        self._strides: list[int] = stages.reduction()
+        self.channels: dict[int, int] = dict(zip(self._strides, stages.channels(), strict=True))
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(getattr(spec, name)).view(3, 1, 1), persistent=False)
 

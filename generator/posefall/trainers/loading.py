@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +40,7 @@ class Source:
         """Each frame once, from a few chunks at a time: enough that every object has a shard of crops open."""
         waiting = [self.chunks[k] for k in rng.permutation(len(self.chunks))]
         opened: list[list[Frame]] = []
-        most = _OPEN_CHUNKS + isinstance(self.dataset, CropDataset) * len(set(map(shard_object, self._shards)))
+        most = _OPEN_CHUNKS + len({shard_object(chunk) for chunk in self.chunks if chunk.suffix == ".tar"})
         while waiting or opened:
             while waiting and len(opened) < most:
                 chunk = waiting.pop()
@@ -55,10 +54,6 @@ class Source:
                 yield (frames := opened[(k := rng.integers(len(opened)))]).pop()
                 if not frames:
                     del opened[k]
-
-    @property
-    def _shards(self) -> list[Path]:
-        return [chunk for chunk in self.chunks if chunk.suffix == ".tar"]
 
 
 @dataclass(frozen=True)
@@ -82,13 +77,12 @@ class _Batches(IterableDataset):
             yield error
 
     def _endless(self, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
-        for _ in count():
-            made = 0
-            for frame in self.source.shuffled(rng):
-                for made, example in enumerate(self.examples(frame, rng), made + 1):  # noqa: B007, B020
-                    yield example
-            if not made:
+        while True:
+            epoch = (example for frame in self.source.shuffled(rng) for example in self.examples(frame, rng))
+            if (first := next(epoch, None)) is None:
                 raise InputError(f"no picture of {self.source.dataset.root} shows enough of the chosen objects")
+            yield first
+            yield from epoch
 
 
 def _stacked(examples: list[dict[str, np.ndarray]]) -> Batch:

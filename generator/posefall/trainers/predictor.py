@@ -81,7 +81,7 @@ class Predictor:
 
     def estimate(self, rgb: np.ndarray, camera: Camera, obj_ids: np.ndarray, boxes: np.ndarray) -> dict[int, Viewpoint]:
         """By their places among the boxes, for the objects that a viewpoint run knows."""
-        viewpoints = {}
+        viewpoints: dict[int, Viewpoint] = {}
         for estimator in dict.fromkeys(self.estimators.values()):
             own = np.flatnonzero(np.isin(obj_ids, estimator.record.objects))
             viewpoints |= zip(

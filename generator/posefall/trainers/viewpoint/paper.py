@@ -59,7 +59,7 @@ class PaperEstimator(Estimator):
         return Inputs(size_px=min(max(stored_px // 32 * 32, 32), _SIZE_PX))
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
-        moved = {}
+        moved: dict[str, Tensor] = {}
         for name, tensor in weights.items():
             layer, _, part = name.removeprefix("backbone.body.").partition(".")
             if layer in self._top_names:
