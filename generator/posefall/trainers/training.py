@@ -116,15 +116,7 @@ def _prepare(root: Path, settings: Settings, source: Source, backbone: str | Non
     if not frames:
         raise InputError(f"the split `{source.split}` of {dataset.root} has no frames")
     poses = [one.camera_from_model.round(6).tolist() for frame in frames for one in frame.instances]
-    recipe = dataset.manifest["recipe"] if dataset.manifest else {}
-    digest = digest_of(
-        [
-            [chunk.name for chunk in source.chunks],
-            poses,
-            recipe.get("renderer"),
-            recipe.get("lights", {}).get("exposure"),
-        ]
-    )
+    digest = digest_of([chunk.name for chunk in source.chunks], poses, frames[0].rgb().tobytes())
     if runs.has_weights(root) and not replace:
         old = runs.read_record(root)
         changes = [
@@ -139,7 +131,8 @@ def _prepare(root: Path, settings: Settings, source: Source, backbone: str | Non
         return
     kind, models = runs.NETWORKS[settings.model, settings.preset], {key: dataset.models[key] for key in objects}
     inputs = kind.inputs_for(frames, dataset.models, objects)
-    inputs.bins = ViewpointSpec.model_validate(recipe.get("labels", {}).get("viewpoint", {}))
+    if dataset.manifest:
+        inputs.bins = ViewpointSpec.model_validate(dataset.manifest["recipe"]["labels"]["viewpoint"])
     spec, weights = kind.starting_weights(backbone)
     torch.manual_seed(settings.seed)
     network = kind(

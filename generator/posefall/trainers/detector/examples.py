@@ -53,7 +53,9 @@ class Pictures:
         seen = seen * shown / np.maximum(areas(clipped(boxes, *whole)) * zoom**2, 1e-9)
         classes = np.array([1 + self.record.objects.index(frame.instances[k].obj_id) for k in indices], np.int64)
         yield {
-            "pixels": np.pad(np.dstack(list(map(np.asarray, scaled))), [(0, size[1] - filled[1]), (0, size[0] - filled[0]), (0, 0)]),
+            "pixels": np.pad(
+                np.dstack(list(map(np.asarray, scaled))), [(0, size[1] - filled[1]), (0, size[0] - filled[0]), (0, 0)]
+            ),
             "boxes": moved[shown > 1].astype(np.float32),
             "inner_boxes": clipped(moved, *filled)[shown > 1].astype(np.float32),
             # From 1, and negative for an instance that is too hidden. Batches are filled up with 0.
