@@ -19,7 +19,7 @@ from ..models.bop_models import read_symmetries
 from ..models.material import rgb_pixels
 from .annotations import lens_from_entries, poses_from_entries
 from .layout import CameraFiles
-from .storage import read_json, read_pixels, reading
+from .storage import read_json, read_mask, read_pixels, reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,10 +135,10 @@ class Frame:
             return arrays[kind]
 
     def whole_mask(self, index: int) -> np.ndarray:
-        return read_pixels(self.files.mask("mask", self.image_id, index), "L") > 0
+        return read_mask(self.files.mask("mask", self.image_id, index))
 
     def visible_mask(self, index: int) -> np.ndarray:
-        return read_pixels(self.files.mask("mask_visib", self.image_id, index), "L") > 0
+        return read_mask(self.files.mask("mask_visib", self.image_id, index))
 
 
 @dataclass(frozen=True, eq=False)

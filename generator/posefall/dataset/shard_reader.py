@@ -14,7 +14,7 @@ from ..errors import InputError
 from .annotations import poses_from_entries
 from .layout import CameraFiles
 from .reader import Dataset, Frame, Instance
-from .storage import read_pixels, reading
+from .storage import read_mask, reading
 
 _VIEWPOINT_KEYS = ("azimuth", "elevation", "inplane", "elevation_azimuth_bins", "inplane_bins")
 
@@ -37,7 +37,7 @@ class Crop(Frame):
         raise InputError(f"{self.rgb_path} is a crop, and crops have no depth")
 
     def whole_mask(self, index: int = 0) -> np.ndarray:
-        return read_pixels(self.rgb_path.with_suffix(".mask.png"), "L", self.mask_file) > 0
+        return read_mask(self.rgb_path.with_suffix(".mask.png"), self.mask_file)
 
     visible_mask = whole_mask
 

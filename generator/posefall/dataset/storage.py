@@ -96,7 +96,12 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
 
 
-def read_pixels(path: Path, mode: str | None = None, content: bytes | None = None) -> np.ndarray:
-    """`content` is that of a file that is not on disk by itself."""
+def read_pixels(path: Path) -> np.ndarray:
     with reading(path):
-        return iio.imread(content or path.read_bytes(), plugin="pillow", mode=mode)
+        return iio.imread(path.read_bytes(), plugin="pillow")
+
+
+def read_mask(path: Path, content: bytes | None = None) -> np.ndarray:
+    """`content` is that of a file that is not on disk by itself. Masks are many, and imageio is slow to open one."""
+    with reading(path), Image.open(io.BytesIO(content) if content else path) as image:
+        return np.asarray(image.convert("L")) > 0

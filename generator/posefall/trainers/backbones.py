@@ -17,13 +17,17 @@ class Backbone(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, spec: BackboneSpec) -> None:
+    def __init__(self, spec: BackboneSpec, last_stride: int = 32) -> None:
         super().__init__()
         # timm would fetch whatever a name with a colon points to, and a run's record is not to be trusted.
         if spec.architecture not in timm.list_models():
             raise InputError(f"timm has no architecture `{spec.architecture}`; upgrade timm, or choose another")
-        self.body = timm.create_model(spec.architecture, features_only=True)
-        stages: Any = self.body.feature_info
+        with torch.device("meta"):
+            stages: Any = timm.create_model(spec.architecture, features_only=True).feature_info
+        # Later layers are then left out.
+        wanted = [k for k, stride in enumerate(stages.reduction()) if stride <= last_stride]
+        self.body = timm.create_model(spec.architecture, features_only=True, out_indices=wanted)
+        stages = self.body.feature_info
         self._strides: list[int] = stages.reduction()
         self.channels: dict[int, int] = dict(zip(self._strides, stages.channels(), strict=True))
         for name in ("mean", "std"):

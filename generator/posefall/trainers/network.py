@@ -1,7 +1,7 @@
 """What the training loop needs of a model."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -38,12 +38,13 @@ class Network(nn.Module):
 
     default_backbone: ClassVar[str]
     batch_sizes: ClassVar[dict[str, int]]  # by the device's type
+    last_stride: ClassVar[int] = 32  # of its backbone
     # Whether a batch may leave some of the parameters out.
     has_idle_parameters: ClassVar[bool] = False
 
     def __init__(self, record: Record) -> None:
         super().__init__()
-        self.record, self.backbone = record, Backbone(record.backbone)
+        self.record, self.backbone = record, Backbone(record.backbone, self.last_stride)
 
     @classmethod
     def inputs_for(cls, frames: list[Frame], models: dict[int, StoredModel], obj_ids: list[int]) -> Inputs:
@@ -56,7 +57,7 @@ class Network(nn.Module):
         return spec, {f"backbone.body.{name}": tensor for name, tensor in weights.items()}
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
-        self.load_state_dict(self.state_dict() | weights)
+        self.load_state_dict({name: weights.get(name, own) for name, own in self.state_dict().items()})
 
     def default_images(self) -> int:
         """How long it trains when no budget is given."""
@@ -77,11 +78,17 @@ class Network(nn.Module):
         return torch.as_tensor(pixels, device=self.backbone.mean.device).permute(0, 3, 1, 2) / 255
 
 
-def one_cycle(groups: Iterable[tuple[list[nn.Parameter], float]]) -> list[Stage]:
-    """AdamW on parameters and their rates, which rise briefly and then fall to nothing."""
-    optimizer = torch.optim.AdamW(
-        [{"params": some, "lr": rate} for some, rate in groups], weight_decay=0.02, fused=True
-    )
+def one_cycle(
+    pretrained: list[nn.Parameter], relative_rate: float, new: list[nn.Parameter], new_rate: float
+) -> list[Stage]:
+    """AdamW, at rates that rise briefly and then fall to nothing.
+
+    A pretrained kernel's rate is relative to its own size, which differs tenfold between checkpoints of one network.
+    """
+    kernels = [one for one in pretrained if one.dim() > 1]
+    groups = [{"params": [one], "lr": relative_rate * one.detach().square().mean().sqrt().item()} for one in kernels]
+    groups.append({"params": [one for one in pretrained if one.dim() < 2] + new, "lr": new_rate})
+    optimizer = torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
 
     def rate(share: float) -> float:
         return min(0.05 + share / _WARM_UP, 1) * (1 + math.cos(math.pi * share**1.3)) / 2

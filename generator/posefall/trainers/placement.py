@@ -1,6 +1,8 @@
 """Which device a process computes on, and how it stands to the others under torchrun."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +12,8 @@ from torch import distributed
 
 from ..cores import usable_cores
 from ..errors import InputError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def choose_device(name: str) -> torch.device:
@@ -57,6 +61,10 @@ def placed(device_name: str) -> Iterator[Placement]:
     device, processes = choose_device(device_name), int(os.environ.get("WORLD_SIZE", 1))
     if device.type == "cuda":
         torch.cuda.set_device(device)
+    elif platform.libc_ver()[0] == "glibc":
+        # Or else every step hands its tensors' memory back to the kernel, and spends an eighth of its time on faults.
+        for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, 2**30)
     if processes == 1:
         yield Placement(device)
         return

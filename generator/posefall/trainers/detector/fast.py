@@ -30,7 +30,7 @@ def _block(inputs: int, kernel: int) -> nn.Sequential:
 
 
 class FastDetector(Detector):
-    default_backbone = "timm/resnet18.a1_in1k"
+    default_backbone = "timm/resnet18.tv_in1k"
     batch_sizes = {"cpu": 8, "cuda": 64}
 
     def __init__(self, record: Record) -> None:
@@ -63,8 +63,8 @@ class FastDetector(Detector):
         return Pictures(self.record, models, in_windows=True)
 
     def stages(self, batch_size: int) -> list[Stage]:
-        rate = 3e-3 * (batch_size / 8) ** 0.25
-        return one_cycle([(self.backbone.parameters_after(4), rate / 6), (self.own_parameters(), rate)])
+        scale = (batch_size / 8) ** 0.25
+        return one_cycle(self.backbone.parameters_after(4), 0.015 * scale, self.own_parameters(), 3e-3 * scale)
 
     def _cells(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For each picture and cell the classes' logits and a box; and each cell's centre."""

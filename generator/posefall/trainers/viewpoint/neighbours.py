@@ -8,36 +8,41 @@ from torch.nn import functional
 
 from ..photometry import chance, drawn, recolored, softened
 
-_LEAST_LEFT_IN_VIEW = 0.35
+_LEAST_LEFT_IN_VIEW = 0.15
 
 
-def _placed(layers: Tensor, sizes: tuple[float, float], offsets: tuple[float, float]) -> tuple[Tensor, Tensor]:
-    """Turned, scaled and moved off the centre, in halves of the crop; also where each pixel then lies in its layer."""
-    turn, heading = drawn(layers, 0, 2 * math.pi, 2).unbind(1)
-    size, offset = drawn(layers, *sizes)[:, 0], drawn(layers, *offsets)[:, 0]
+def _placing(like: Tensor, sizes: tuple[float, float], offsets: tuple[float, float]) -> Tensor:
+    """Where each pixel lies in a layer that is turned, scaled and moved off the centre, in halves of the crop."""
+    turn, heading = drawn(like, 0, 2 * math.pi, 2).unbind(1)
+    size, offset = drawn(like, *sizes)[:, 0], drawn(like, *offsets)[:, 0]
     linear = torch.cat([turn.cos(), -turn.sin(), turn.sin(), turn.cos()], dim=1).view(-1, 2, 2) / size
     shift = linear @ (torch.cat([heading.cos(), heading.sin()], dim=1) * offset)
-    grid = functional.affine_grid(torch.cat([linear, shift], dim=2), list(layers.shape), align_corners=False)
-    return functional.grid_sample(layers, grid, padding_mode="reflection", align_corners=False), grid
+    return functional.affine_grid(torch.cat([linear, shift], dim=2), list(like.shape), align_corners=False)
 
 
-def with_neighbours(pictures: Tensor, masks: Tensor) -> Tensor:
-    """`masks` are the objects' visible pixels."""
+def with_neighbours(pictures: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """`masks` are the objects' visible pixels. Also returns what is left of those."""
     layers, left = torch.cat([pictures, masks], dim=1), masks
-    for step, (probability, is_in_front) in enumerate(((0.5, False), (0.3, True)), 1):
-        other, grid = _placed(layers.roll(step, 0), (0.7, 1.6), (0.7, 1.4))
-        cover = other[:, 3:] * (grid.abs().amax(dim=3) < 1)[:, None] * chance(pictures, probability)
-        cover = _sparing(cover, left, masks) if is_in_front else cover * (1 - masks)
-        pictures, left = pictures.lerp(recolored(other[:, :3]), cover), left * (1 - cover)
-    # Something of any shape from a box to an egg, with the look of a patch of background.
-    corners = layers[:, :3, : layers.shape[2] // 4, : layers.shape[3] // 4].roll(3, 0)
-    other, grid = _placed(functional.interpolate(corners, layers.shape[2:], mode="bilinear"), (0.6, 1.3), (0.7, 1.5))
-    reach = (grid.permute(0, 3, 1, 2).abs() * drawn(pictures, 1, 2.2, 2)) ** drawn(pictures, 2, 6)
-    cover = softened((reach.sum(dim=1, keepdim=True) < 1) * chance(pictures, 0.35))
-    return pictures.lerp(recolored(other), _sparing(cover, left, masks))
 
+    def lay_over(colors: Tensor, cover: Tensor) -> None:
+        nonlocal pictures, left
+        seen = (left * (1 - cover)).sum(dim=(2, 3), keepdim=True)
+        cover = cover * (seen >= _LEAST_LEFT_IN_VIEW * masks.sum(dim=(2, 3), keepdim=True))
+        pictures, left = pictures.lerp(colors, cover), left * (1 - cover)
 
-def _sparing(cover: Tensor, left: Tensor, masks: Tensor) -> Tensor:
-    """Nothing, where it would hide too much."""
-    seen = (left * (1 - cover)).sum(dim=(2, 3), keepdim=True)
-    return cover * (seen >= _LEAST_LEFT_IN_VIEW * masks.sum(dim=(2, 3), keepdim=True))
+    for step, (probability, behind) in enumerate(((0.4, masks), (0.3, 0)), 1):
+        grid = _placing(layers, (0.8, 2), (0.6, 1.5))
+        other = functional.grid_sample(layers.roll(step, 0), grid, align_corners=False)
+        lay_over(recolored(other[:, :3]), other[:, 3:] * (1 - behind) * chance(pictures, probability))
+    # Anything from a bar to an egg, with the look of a patch of background.
+    corners = layers[:, :3, : layers.shape[2] // 4, : layers.shape[3] // 4]
+    for step in (3, 4):
+        across = _placing(layers, (0.9, 1.8), (0.3, 1.5)).permute(0, 3, 1, 2).abs()
+        narrowing = torch.cat([drawn(pictures, 0.8, 1.5), drawn(pictures, 0, 2).exp()], dim=1)
+        inside = ((across * narrowing) ** drawn(pictures, 2, 6)).sum(dim=1, keepdim=True) < 1
+        patch = functional.interpolate(recolored(corners.roll(step, 0)), layers.shape[2:], mode="bilinear")
+        lay_over(patch, softened(inside * chance(pictures, 0.3)))
+    # The edge of the photograph.
+    beyond = _placing(layers, (1, 1), (0, 0))[:, None, ..., 0] > drawn(pictures, -0.2, 0.8)
+    lay_over(torch.zeros_like(pictures), beyond * chance(pictures, 0.06))
+    return pictures, left
