@@ -27,6 +27,20 @@ OBJECTS = ["bundled:household/tea_box.obj", "bundled:household/mug.obj"]
 SPHERE = {"elevation": [25, 45], "roll": [-10, 10], "distance": [0.5, 0.7]}
 
 
+def hub_folder(name):
+    from huggingface_hub import snapshot_download
+
+    try:
+        return snapshot_download(name, allow_patterns=["config.json", "model.safetensors"])
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _default_backbone():
+    hub_folder("timm/resnet18.tv_in1k")
+
+
 def generated(folder, **keys):
     return posefall.generate(make_recipe(folder, **keys), folder / "data")
 
@@ -183,7 +197,8 @@ def test_a_resumed_optimiser_takes_the_step_that_it_would_have_taken(estimator, 
 
     root = shutil.copytree(estimator, tmp_path / "run")
     first = runs.open_run(root).network.to(memory_format=torch.channels_last)
-    step(first, (stage := first.stages(32)[0]))
+    loop.restore(stage := first.stages(32)[0], 0, {})
+    step(first, stage)
     (root / runs.WEIGHTS).unlink()
     first.record.progress.share = 0.5
     runs.save(root, first, loop.stored_state(stage, 0))
@@ -193,6 +208,26 @@ def test_a_resumed_optimiser_takes_the_step_that_it_would_have_taken(estimator, 
     step(first, stage)
     step(second, again)
     assert all(map(torch.equal, first.parameters(), second.parameters()))
+
+
+@pytest.mark.parametrize(("model", "preset"), [("viewpoint", "fast"), ("detector", "fast"), ("detector", "paper")])
+def test_a_step_in_half_precision_from_a_loaders_process_has_the_losses_of_a_plain_one(scenes, tmp_path, model, preset):
+    """What a GPU does, as far as a CPU can show it."""
+    import torch
+
+    from posefall.trainers import loading, runs
+
+    posefall.train(model, scenes, tmp_path, preset=preset, images=1, batch_size=2, backbone="timm/resnet18.tv_in1k")
+    network, losses = runs.open_run(tmp_path).network.train(), []
+    stream = loading.Batches(loading.Source.of(scenes, "train", [BOX, MUG]), network.examples(scenes.models), 4, (0,))
+    sent = pickle.loads(pickle.dumps(stream))
+    batch = next(iter(torch.utils.data.DataLoader(sent, batch_size=None, num_workers=1)))
+    for is_half in (False, True):
+        torch.manual_seed(0)
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_half):
+            losses.append(sum(network(batch).values()).item())
+    assert losses[1] != losses[0]
+    assert losses[1] == pytest.approx(losses[0], rel=0.1)
 
 
 def test_two_processes_under_torchrun_make_one_run(crops, tmp_path):
@@ -242,6 +277,7 @@ def test_mistakes_are_named_nothing_is_lost_and_no_code_runs(estimator, detector
 def test_the_papers_estimator_learns_in_its_top_layers_alone(crops, tmp_path):
     from posefall.trainers.backbones import pretrained
 
+    hub_folder("timm/vgg16.tv_in1k")
     predictor = posefall.train("viewpoint", crops, tmp_path, preset="paper", images=960)
     assert posefall.evaluate(predictor, crops)["accuracy_25"] > 0.4
     before, after = pretrained("timm/vgg16.tv_in1k")[1], weights(tmp_path)
@@ -251,9 +287,7 @@ def test_the_papers_estimator_learns_in_its_top_layers_alone(crops, tmp_path):
 
 
 def test_the_papers_detector_learns_from_a_backbone_in_a_folder(scenes, tmp_path):
-    from huggingface_hub import snapshot_download
-
-    folder = snapshot_download("timm/resnet18.a1_in1k", allow_patterns=["config.json", "model.safetensors"])
+    folder = hub_folder("timm/resnet18.tv_in1k")
     predictor = posefall.train("detector", scenes, tmp_path, preset="paper", images=120, backbone=folder)
     assert posefall.evaluate(predictor, scenes)["map50"] > 0.25
 

@@ -24,7 +24,6 @@ class Backbone(nn.Module):
             raise InputError(f"timm has no architecture `{spec.architecture}`; upgrade timm, or choose another")
         with torch.device("meta"):
             stages: Any = timm.create_model(spec.architecture, features_only=True).feature_info
-        # Later layers are then left out.
         wanted = [k for k, stride in enumerate(stages.reduction()) if stride <= last_stride]
         self.body = timm.create_model(spec.architecture, features_only=True, out_indices=wanted)
         stages = self.body.feature_info
@@ -44,11 +43,14 @@ class Backbone(nn.Module):
             raise InputError(f"the backbone has strides {list(self.channels)} and needs {list(strides)}; choose a CNN")
 
     def parameters_after(self, stride: int) -> list[nn.Parameter]:
-        """Those that the features of this stride do not depend on."""
+        """Those that the last features depend on, and those of this stride do not."""
         parameters = list(self.requires_grad_().eval().parameters())
-        features = self(self.mean.new_zeros(1, 3, 64, 64))[stride]
-        gradients = torch.autograd.grad(features.sum(), parameters, allow_unused=True)
-        return [parameter for parameter, gradient in zip(parameters, gradients, strict=True) if gradient is None]
+        features = self(self.mean.new_zeros(1, 3, 64, 64))
+        early, last = (
+            torch.autograd.grad(features[one].sum(), parameters, retain_graph=True, allow_unused=True)
+            for one in (stride, max(features))
+        )
+        return [one for k, one in enumerate(parameters) if early[k] is None and last[k] is not None]
 
 
 def pretrained(name: str) -> tuple[BackboneSpec, dict[str, Tensor]]:
@@ -63,11 +65,13 @@ def pretrained(name: str) -> tuple[BackboneSpec, dict[str, Tensor]]:
             std=config["std"],
             started_from=f"the pretrained backbone {Path(name).resolve().name if Path(name).is_dir() else name}",
         )
-        Backbone(spec).body.load_state_dict(body.state_dict())
+        (trial := Backbone(spec).eval()).body.load_state_dict(body.state_dict())
+        if any(one.shape[1] != trial.channels[stride] for stride, one in trial(torch.zeros(1, 3, 64, 64)).items()):
+            raise ValueError("it is not a convolutional network")
     except Exception as error:  # the hub's, timm's and the file formats' errors have no base in common
+        reason = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"cannot load the backbone {name} ({str(error).strip().partition(chr(10))[0]}); --backbone takes a timm "
-            "model on Hugging Face, such as timm/resnet18.a1_in1k, or a folder with its config.json and "
-            "model.safetensors"
+            f"cannot load the backbone {name} ({reason}); --backbone takes a convolutional timm model on Hugging Face, "
+            "such as timm/resnet34.a1_in1k, or a folder with its config.json and model.safetensors"
         ) from error
     return spec, body.state_dict()

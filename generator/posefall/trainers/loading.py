@@ -1,7 +1,9 @@
 """Batches from a dataset of any size, in memory that does not grow with it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -37,10 +39,13 @@ class Source:
         return cls(dataset, split, chunks)
 
     def shuffled(self, rng: np.random.Generator) -> Iterator[Frame]:
-        """Each frame once, from a few chunks at a time: enough that every object has a shard of crops open."""
+        """Each frame once, from a few chunks at a time: more than there are objects, if they are shards of crops."""
+        # The objects' shards take turns.
+        turns: dict[int, Iterator[int]] = defaultdict(count)
         waiting = [self.chunks[k] for k in rng.permutation(len(self.chunks))]
+        waiting.sort(key=lambda chunk: next(turns[shard_object(chunk) if chunk.suffix == ".tar" else 0]), reverse=True)
         opened: list[list[Frame]] = []
-        most = _OPEN_CHUNKS + len({shard_object(chunk) for chunk in self.chunks if chunk.suffix == ".tar"})
+        most = _OPEN_CHUNKS + len(turns)
         while waiting or opened:
             while waiting and len(opened) < most:
                 chunk = waiting.pop()
@@ -57,7 +62,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class _Batches(IterableDataset):
+class Batches(IterableDataset):
     source: Source
     examples: Examples
     batch_size: int
@@ -103,7 +108,7 @@ def batches(
     """Without end, on the device. On a CPU the network needs every core, so there is no loader beside it."""
     on_gpu = place.device.type == "cuda"
     workers = min(max(usable_cores() // place.local_processes - 1, 1), _MOST_WORKERS) if on_gpu else 0
-    stream = _Batches(source, examples, batch_size, (*seed, place.rank))
+    stream = Batches(source, examples, batch_size, (*seed, place.rank))
     for batch in DataLoader(stream, batch_size=None, num_workers=workers, pin_memory=on_gpu):
         if isinstance(batch, InputError):
             raise batch

@@ -21,26 +21,21 @@ VALIDATIONS = 5
 _SECONDS_BETWEEN_POINTS = 3
 # Checkpoints come early, and then ever more rarely, but never so often that writing them takes over 3% of the time.
 _CHECKPOINT_GAP_S, _CHECKPOINT_COST = (3, 300), 0.03
-# Of a time budget, what is left for the last validation and for writing the weights.
+# Of a time budget, what is left for starting, for the last validation and for writing the weights.
 _KEPT_BACK = 0.02
 
 
 class Loop:
     """A schedule is laid over shares of the whole, so that it fits a time budget as well as a number of images."""
 
-    def __init__(
-        self, root: Path, network: Network, place: Placement, batch_size: int, listener: Listener, started_s: float
-    ) -> None:
+    def __init__(self, root: Path, network: Network, place: Placement, batch_size: int, listener: Listener) -> None:
         self._root, self._place, self._listener, self._batch_size = root, place, listener, batch_size
         self._network = network.to(place.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._progress, self._settings = network.record.progress, network.record.settings
-        self._origin_s = started_s - self._progress.seconds
+        self._origin_s = time.monotonic() - self._progress.seconds
         self._first = self._progress.model_copy()
         self._scaler = torch.amp.GradScaler(place.device.type, enabled=place.precision == torch.float16)
         self._losses: dict[str, list[Tensor]] = defaultdict(list)
-        self._gpu_marks: list[torch.cuda.Event] = []  # the start and the end of each step
-        self._gpu_busy_s = 0.0
-        self._stepping_since_s = self._spent_s()
         self._point_due_s = self._checkpoint_due_s = self._spent_s() + _SECONDS_BETWEEN_POINTS
 
     def run(
@@ -53,10 +48,10 @@ class Loop:
         try:
             for number, stage in enumerate(self._network.stages(self._batch_size * self._place.processes)):
                 restore(stage, number, optimizer_state)
-                model, rates = self._prepared(stage), [group["lr"] for group in stage.optimizer.param_groups]
+                model = self._prepared(stage)
                 while progress.share < stage.until:
-                    for group, rate in zip(stage.optimizer.param_groups, rates, strict=True):
-                        group["lr"] = rate * stage.rate(progress.share)
+                    for group in stage.optimizer.param_groups:
+                        group["lr"] = group["initial_lr"] * stage.rate(progress.share)
                     before = progress.share
                     self._step(model, stage, batches)
                     is_due = int(progress.share * VALIDATIONS) > int(before * VALIDATIONS)
@@ -93,7 +88,7 @@ class Loop:
     def _step(self, model: nn.Module, stage: Stage, batches: Iterator[Batch]) -> None:
         start_s, place, progress = time.monotonic(), self._place, self._progress
         batch = next(batches)
-        self._mark_gpu()
+        progress.loading_seconds += time.monotonic() - start_s
         with torch.autocast(place.device.type, place.precision, enabled=place.precision != torch.float32):
             losses = model(batch)
         stage.optimizer.zero_grad()
@@ -103,7 +98,6 @@ class Loop:
             nn.utils.clip_grad_norm_(self._network.parameters(), stage.clip_norm)
         self._scaler.step(stage.optimizer)
         self._scaler.update()
-        self._mark_gpu()
         for name, loss in losses.items():
             self._losses[name].append(loss.detach())
         progress.images += self._batch_size * place.processes
@@ -116,18 +110,8 @@ class Loop:
         minutes, images = self._settings.minutes, self._settings.images
         images = images or (None if minutes else self._network.default_images())
         shares = [self._progress.images / images] if images else []
-        if minutes:
-            # Start-up takes from the budget, but the schedule begins after it.
-            left_s = max(60 * minutes * (1 - _KEPT_BACK) - self._stepping_since_s, 1e-9)
-            shares.append(
-                self._first.share + (1 - self._first.share) * (self._spent_s() - self._stepping_since_s) / left_s
-            )
+        shares += [self._spent_s() / (60 * minutes * (1 - _KEPT_BACK))] if minutes else []
         return min(max(shares), 1)
-
-    def _mark_gpu(self) -> None:
-        if self._place.device.type == "cuda":
-            self._gpu_marks.append(event := torch.cuda.Event(enable_timing=True))
-            event.record()
 
     def _note_losses(self, stage: Stage) -> None:
         """Only now and then, since reading a loss makes a GPU wait."""
@@ -140,11 +124,6 @@ class Loop:
             self._plot(f"loss/{name}", mean)
         self._losses.clear()
         self._plot("learning_rate", stage.optimizer.param_groups[-1]["lr"])
-        if marks := self._gpu_marks:
-            marks[-1].synchronize()
-            self._gpu_busy_s += sum(a.elapsed_time(b) for a, b in zip(marks[::2], marks[1::2], strict=True)) / 1000
-            progress.device_busy = min(self._gpu_busy_s / (self._spent_s() - self._stepping_since_s), 1)
-            marks.clear()
 
     def _plot(self, name: str, value: float) -> None:
         if self._curves:
@@ -175,15 +154,20 @@ class Loop:
 
 def stored_state(stage: Stage, number: int) -> dict[str, Tensor]:
     state = stage.optimizer.state_dict()["state"]
-    return {f"{number}/{index}/{name}": one for index in state for name, one in state[index].items()}
+    rates = torch.tensor([group["initial_lr"] for group in stage.optimizer.param_groups], dtype=torch.float64)
+    return {f"{number}/{k}/{name}": one for k in state for name, one in state[k].items()} | {f"rates/{number}": rates}
 
 
 def restore(stage: Stage, number: int, stored: dict[str, Tensor]) -> None:
+    """The rates are stored too, since they may have come from the weights as they were at the start."""
     state: dict[int, dict[str, Tensor]] = defaultdict(dict)
-    parameters = [one for group in stage.optimizer.param_groups for one in group["params"]]
+    groups, rates = stage.optimizer.param_groups, stored.get(f"rates/{number}")
+    for k, group in enumerate(groups):
+        group["lr"] = group["initial_lr"] = group["lr"] if rates is None else rates[k].item()
+    parameters = [one for group in groups for one in group["params"]]
     for key, tensor in stored.items():
-        of_stage, index, name = key.split("/")
-        if int(of_stage) == number:
+        if key.startswith(f"{number}/"):
+            _, index, name = key.split("/")
             # Fused optimisers pair a weight with its state by their places in memory.
             like = parameters[int(index)]
             state[int(index)][name] = torch.empty_like(like).copy_(tensor) if tensor.dim() else tensor

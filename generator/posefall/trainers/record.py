@@ -49,8 +49,8 @@ class Progress(Part):
     images: int = 0
     seconds: float = 0
     stepping_seconds: float = 0  # without start-up, validation and checkpoints
+    loading_seconds: float = 0  # of those, waiting for a batch
     device: str = ""
-    device_busy: float | None = None  # the share of the time that a GPU spent on its steps, and not waiting for data
     validation: dict[str, Any] = {}
 
 

@@ -14,7 +14,7 @@ from .detector.examples import known_boxes
 from .predictor import Predictor
 
 # As in BOP's benchmarks.
-_LEAST_VISIBILITY = 0.1
+LEAST_VISIBILITY = 0.1
 
 
 class Scorer:
@@ -32,7 +32,7 @@ class Scorer:
         predictor, camera, rgb = self._predictor, frame.camera, frame.rgb()
         indices, boxes, seen = known_boxes(frame, self._models, self._obj_ids)
         obj_ids = np.array([frame.instances[k].obj_id for k in indices], int)
-        counted = np.flatnonzero(seen >= _LEAST_VISIBILITY)
+        counted = np.flatnonzero(seen >= LEAST_VISIBILITY)
         self._frames += 1
         for obj_id in obj_ids[counted].tolist():
             self._counts[obj_id] += 1
@@ -41,7 +41,7 @@ class Scorer:
             found, own = predictor.detect(rgb, camera), np.isin(obj_ids, list(predictor.detectors))
             found = Found(*(column[np.isin(found.obj_ids, self._obj_ids)] for column in found))
             inside = found._replace(boxes=clipped(found.boxes, camera.width, camera.height))
-            truth = Truth(obj_ids[own], clipped(boxes[own], camera.width, camera.height), seen[own] < _LEAST_VISIBILITY)
+            truth = Truth(obj_ids[own], clipped(boxes[own], camera.width, camera.height), seen[own] < LEAST_VISIBILITY)
             self._pictures.append((inside, truth))
             chosen = matches(inside, truth)
             hits = ~np.append(truth.excused, True)[chosen]

@@ -1,9 +1,8 @@
 """`train`: from a dataset to a run's folder."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from pydantic import ValidationError
 
 from ..cache import digest_of
 from ..dataset.opening import open_dataset
-from ..dataset.reader import Dataset, Frame
+from ..dataset.reader import Dataset
 from ..dataset.shard_reader import CropDataset
 from ..errors import InputError
 from ..listener import SILENT, Listener
@@ -21,15 +20,13 @@ from ..recipe.labels import ViewpointSpec
 from ..version import __version__
 from . import runs
 from .loading import Source, batches
-from .loop import VALIDATIONS, Loop
+from .loop import Loop
 from .placement import placed
 from .predictor import Predictor
 from .record import Record, Settings
-from .scoring import Scorer
+from .validation import Validation
 
-_SURVEYED_FRAMES, _MOST_VALIDATED = 200, 1000
-_VALIDATION_COST = 0.03  # of the time
-_HEADLINES = ("map50", "map", "accuracy_5_symmetric", "accuracy_15_symmetric", "accuracy_25_symmetric")
+_SURVEYED_FRAMES = 200
 
 
 def train(
@@ -50,7 +47,7 @@ def train(
     listener: Listener = SILENT,
 ) -> Predictor:
     """Makes or resumes a run. `model` is `detector` or `viewpoint`. It ends at `minutes` or `images`, if given."""
-    started_s, root = time.monotonic(), Path(out)
+    root = Path(out)
     dataset = dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
     chosen = sorted(set(objects or dataset.models))
     # A folder's own name, since runs get shared and should tell little about the machine.
@@ -69,8 +66,8 @@ def train(
         raise InputError(f"{dataset.root} has no object {absent[0]}; its ids are {sorted(dataset.models)}")
     if model == "detector" and isinstance(dataset, CropDataset):
         raise InputError(f"{dataset.root} holds crops, and a detector needs scenes; generate them with another layout")
-    if batch_size is not None and batch_size < 2:
-        raise InputError("a batch holds at least 2 images")
+    if batch_size is not None and batch_size < (least := 2 if model == "viewpoint" else 1):
+        raise InputError(f"a batch holds at least {least}")
     source = Source.of(dataset, split, chosen)
     with placed(device) as place, ExitStack() as held:
         listener = listener if place.rank == 0 else SILENT
@@ -90,8 +87,8 @@ def train(
         size = batch_size or network.batch_sizes[place.device.type]
         stream = batches(source, network.examples(dataset.models), size, (seed, record.progress.images), place)
         predictor = Predictor([run], place.device)
-        validate = _validation(predictor, source, record)
-        Loop(root, network, place, size, listener, started_s).run(stream, run.optimizer_state, validate)
+        validate = Validation(predictor, source, record, listener)
+        Loop(root, network, place, size, listener).run(stream, run.optimizer_state, validate)
         network.eval()
         progress = record.progress
         rate = progress.images / progress.stepping_seconds
@@ -113,8 +110,9 @@ def _prepare(root: Path, settings: Settings, source: Source, backbone: str | Non
     dataset, objects = source.dataset, settings.objects
     assert objects
     frames = list(islice(source.shuffled(np.random.default_rng(0)), _SURVEYED_FRAMES))
-    if not frames:
-        raise InputError(f"the split `{source.split}` of {dataset.root} has no frames")
+    everything = chain(frames, source.shuffled(np.random.default_rng(0)))
+    if not any(one.obj_id in objects for frame in everything for one in frame.instances):
+        raise InputError(f"the split `{source.split}` of {dataset.root} shows none of objects {objects}")
     poses = [one.camera_from_model.round(6).tolist() for frame in frames for one in frame.instances]
     digest = digest_of([chunk.name for chunk in source.chunks], poses, frames[0].rgb().tobytes())
     if runs.has_weights(root) and not replace:
@@ -140,30 +138,3 @@ def _prepare(root: Path, settings: Settings, source: Source, backbone: str | Non
     )
     network.start_from(weights)
     runs.start_run(root, network, models)
-
-
-def _validation(predictor: Predictor, training: Source, record: Record) -> Callable[[], dict[str, float]]:
-    """On the same frames each time: as many of the val split's as the first time has time for."""
-    dataset, frames = training.dataset, list[Frame]()
-    if "val" not in dataset.splits or training.split == "val":
-        return dict
-
-    def validate() -> dict[str, float]:
-        scorer = Scorer(predictor, dataset.models)
-        if frames:
-            for frame in frames:
-                scorer.add(frame)
-        else:
-            whole_s = record.progress.stepping_seconds / record.progress.share
-            source = Source.of(dataset, "val", record.objects)
-            some = list(islice(source.shuffled(np.random.default_rng(0)), _MOST_VALIDATED))
-            deadline_s = time.monotonic() + _VALIDATION_COST * whole_s / VALIDATIONS
-            for frame in some:
-                scorer.add(frame)
-                frames.append(frame)
-                if time.monotonic() > deadline_s:
-                    break
-        scores = scorer.scores()
-        return {name: scores[name] for name in _HEADLINES if name in scores}
-
-    return validate

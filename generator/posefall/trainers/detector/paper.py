@@ -2,6 +2,7 @@
 
 import socket
 from collections import OrderedDict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +28,7 @@ _PATIENCE_S = 20
 
 
 class _Pyramid(nn.Module):
-    out_channels = 256
+    out_channels, may_cast = 256, False
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
@@ -36,8 +37,10 @@ class _Pyramid(nn.Module):
         self.fpn = FeaturePyramidNetwork([backbone.channels[stride] for stride in _STRIDES], 256, LastLevelMaxPool())
 
     def forward(self, pictures: Tensor) -> dict[str, Tensor]:
-        features = self._features(pictures)
-        return self.fpn(OrderedDict((str(level), features[stride]) for level, stride in enumerate(_STRIDES)))
+        with torch.autocast(pictures.device.type, enabled=self.may_cast):
+            features = self._features(pictures)
+            levels = self.fpn(OrderedDict((str(level), features[stride]) for level, stride in enumerate(_STRIDES)))
+        return {name: one.float() for name, one in levels.items()}
 
 
 class PaperDetector(Detector):
@@ -75,7 +78,7 @@ class PaperDetector(Detector):
         socket.setdefaulttimeout(_PATIENCE_S)
         try:
             coco = fasterrcnn_resnet50_fpn(weights=FasterRCNN_ResNet50_FPN_Weights.COCO_V1, progress=False)
-        except OSError:
+        except (OSError, RuntimeError):
             spec, weights = super().starting_weights(None)
             spec.started_from += ", since torchvision's COCO weights could not be downloaded"
             return spec, weights
@@ -106,9 +109,15 @@ class PaperDetector(Detector):
             {"boxes": boxes[classes > 0], "labels": classes[classes > 0]}
             for boxes, classes in zip(batch["inner_boxes"], batch["classes"], strict=True)
         ]
-        losses = self.rcnn(list(self.as_pictures(batch["pixels"])), targets)
+        losses = self._run(self.as_pictures(batch["pixels"]), targets)
         return {name.removeprefix("loss_"): loss for name, loss in losses.items()}
 
+    def _run(self, pictures: Tensor, targets: list[dict[str, Tensor]] | None) -> Any:
+        """Only the pyramid may be in half precision, since torchvision would round anchors and boxes to it too."""
+        self.rcnn.backbone.may_cast = torch.is_autocast_enabled(pictures.device.type)
+        with torch.autocast(pictures.device.type, enabled=False):
+            return self.rcnn(list(pictures), targets)
+
     def candidates(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        (found,) = self.rcnn(list(picture))
+        (found,) = self._run(picture, None)
         return found["labels"] - 1, found["boxes"], found["scores"]
