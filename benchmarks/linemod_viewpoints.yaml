@@ -12,7 +12,7 @@ lights:
   exposure: [-0.75, 0.5]
 
 camera:
-  sphere: {azimuth: [0, 360], elevation: [-5, 90], roll: [-60, 60], distance: [0.6, 1.3], sampling: angles}
+  sphere: {azimuth: [0, 360], elevation: [0, 90], roll: [-50, 50], distance: [0.6, 1.3], sampling: angles}
 
 output:
   formats: [crops]

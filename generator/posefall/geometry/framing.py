@@ -45,7 +45,9 @@ class Framing:
         rays = _rays(camera, box)
         turned_from_camera = rotation_onto_z(rays[0])
         sides = rays[1:] @ turned_from_camera.T
-        steps = np.linspace(-1, 1, _CELLS + 1) * np.abs(sides[:, :2] / sides[:, 2:]).max() * (1 + 2 * padding)
+        halves = np.maximum(np.abs(sides[:, :2] / sides[:, 2:]).max(axis=0), 1e-9)
+        self.log_aspect = math.log(halves[0] / halves[1])
+        steps = np.linspace(-1, 1, _CELLS + 1) * halves.max() * (1 + 2 * padding)
         grid = np.dstack([*np.meshgrid(steps, steps), np.ones((_CELLS + 1, _CELLS + 1))])
         corners = camera.project_clamped(grid @ turned_from_camera) + 0.5
         shrinkage = float(np.linalg.norm(corners[0, 0] - corners[0, -1])) / size_px

@@ -33,7 +33,7 @@ class Estimator(Network):
         self.inplane_bins = round(360 / record.inputs.bins.bin)
         self.joint_bins = self.inplane_bins**2 // 2
 
-    def logits(self, pictures: Tensor, objects: Tensor) -> tuple[Tensor, Tensor]:
+    def logits(self, pictures: Tensor, log_aspects: Tensor, objects: Tensor) -> tuple[Tensor, Tensor]:
         """Of the joint bins and of the in-plane ones. `objects` are indices into the record's."""
         raise NotImplementedError
 
@@ -51,10 +51,11 @@ class Estimator(Network):
         picture, viewpoints = Image.fromarray(rgb), []
         for start in range(0, len(boxes), _CROPS_AT_ONCE):
             some = slice(start, start + _CROPS_AT_ONCE)
-            crops = [Framing(camera, box, self.record.inputs.size_px, PADDING).cut(picture) for box in boxes[some]]
-            pictures = self.as_pictures(np.stack(crops))
+            framings = [Framing(camera, box, self.record.inputs.size_px, PADDING) for box in boxes[some]]
+            pictures = self.as_pictures(np.stack([framing.cut(picture) for framing in framings]))
+            log_aspects = pictures.new_tensor([framing.log_aspect for framing in framings])
             objects = torch.tensor([self.record.objects.index(one) for one in obj_ids[some]], device=pictures.device)
-            joints, inplanes = (one.softmax(dim=1).cpu().numpy() for one in self.logits(pictures, objects))
+            joints, inplanes = (one.softmax(dim=1).cpu().numpy() for one in self.logits(pictures, log_aspects, objects))
             viewpoints += [
                 Viewpoint(np.append(self.direction_deg(joint), self._peak_deg(inplane)[1]), joint, inplane)
                 for joint, inplane in zip(joints, inplanes, strict=True)

@@ -14,8 +14,8 @@ from ..record import Record
 
 PADDING = 0.06
 _LEAST_VISIBILITY = 0.3
-# How far a detector's box is off: deviations of its place, in box sides, and of the logarithm of its size.
-_SHIFT, _ZOOM = 0.035, 0.06
+# How far a detector's box is off: deviations of its place, its size and each side's length, as shares.
+_SHIFT, _ZOOM, _STRETCH = 0.035, 0.05, 0.045
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Crops:
                 "pixels": np.dstack(
                     [framing.cut(picture), framing.cut(Image.fromarray((owners == k) * np.uint8(255)))]
                 ),
+                "log_aspect": np.array(framing.log_aspect, np.float32),
                 "object": np.array(objects.index(model.obj_id)),
                 "joint": joint.astype(np.float32),
                 "inplane": inplane.astype(np.float32),
@@ -57,5 +58,6 @@ class Crops:
 
 def _jittered(box: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     centre, half = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2
-    centre, half = centre + rng.normal(0, 2 * _SHIFT * half.max(), 2), half * np.exp(rng.normal(0, _ZOOM))
+    centre = centre + rng.normal(0, 2 * _SHIFT * half.max(), 2)
+    half = half * np.exp(rng.normal(0, _ZOOM) + rng.normal(0, _STRETCH, 2))
     return np.concatenate([centre - half, centre + half])

@@ -61,9 +61,8 @@ class FastEstimator(Estimator):
         self.mask = nn.Conv2d(channels, _MASK_PARTS**2, 1)
         self.cells = nn.Sequential(nn.Conv2d(channels, _CHANNELS, 1, bias=False), nn.BatchNorm2d(_CHANNELS), nn.ReLU())
         flat = _CHANNELS * (record.inputs.size_px // 16) ** 2
-        self.hidden = nn.Sequential(
-            nn.Flatten(), nn.Linear(flat, _HIDDEN, bias=False), nn.BatchNorm1d(_HIDDEN), nn.ReLU()
-        )
+        self.from_cells, self.from_box = nn.Linear(flat, _HIDDEN, bias=False), nn.Linear(1, _HIDDEN, bias=False)
+        self.hidden = nn.Sequential(nn.BatchNorm1d(_HIDDEN), nn.ReLU())
         self.joint = _Bins(objects, self.inplane_bins // 2, self.inplane_bins)
         self.seen, self.direction = nn.Linear(_HIDDEN, _HIDDEN), nn.Linear(5, objects * _HIDDEN)
         self.inplane = _Bins(objects, 1, self.inplane_bins)
@@ -89,7 +88,7 @@ class FastEstimator(Estimator):
             # A distant object has fewer pixels than its crop.
             coarse = functional.interpolate(functional.avg_pool2d(pictures, 2), pictures.shape[2:], mode="bilinear")
             pictures = photographed(pictures.lerp(coarse, drawn(pictures, -1, 1.3).clamp(0, 1)))
-        (hidden, mask), objects = self._read(pictures), batch["object"]
+        (hidden, mask), objects = self._read(pictures, batch["log_aspect"]), batch["object"]
         inplane = self._inplane(hidden, objects, batch["direction_deg"])
         true_mask = functional.pixel_unshuffle(functional.avg_pool2d(masks, 16 // _MASK_PARTS), _MASK_PARTS)
         return {
@@ -98,17 +97,18 @@ class FastEstimator(Estimator):
             "mask": 4 * functional.binary_cross_entropy_with_logits(mask, true_mask),
         }
 
-    def logits(self, pictures: Tensor, objects: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, _ = self._read(pictures)
+    def logits(self, pictures: Tensor, log_aspects: Tensor, objects: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, _ = self._read(pictures, log_aspects)
         joint = self.joint(hidden, objects)
         directions_deg = np.array([self.direction_deg(one) for one in joint.softmax(dim=1).cpu().numpy()])
         return joint, self._inplane(hidden, objects, joint.new_tensor(directions_deg))
 
-    def _read(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """Cells count by how much of the object they show, so that what hides it has little say."""
+    def _read(self, pictures: Tensor, log_aspects: Tensor) -> tuple[Tensor, Tensor]:
+        """Cells count by how much of the object they show. Of one that is mostly hidden, the box's shape tells more."""
         features = self.backbone(pictures)[16]
         mask = self.mask(features)
-        return self.hidden(self.cells(features) * (0.1 + 2 * mask.sigmoid().mean(dim=1, keepdim=True))), mask
+        cells = self.cells(features) * (0.1 + 2 * mask.sigmoid().mean(dim=1, keepdim=True))
+        return self.hidden(self.from_cells(cells.flatten(1)) + self.from_box(4 * log_aspects[:, None])), mask
 
     def _inplane(self, hidden: Tensor, objects: Tensor, direction_deg: Tensor) -> Tensor:
         azimuth, elevation = direction_deg.deg2rad().split(1, dim=1)

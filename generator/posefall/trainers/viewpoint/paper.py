@@ -81,13 +81,14 @@ class PaperEstimator(Estimator):
         return [Stage(_TRANSFER_EPOCHS / (_TRANSFER_EPOCHS + _TUNING_EPOCHS), transfer), Stage(1, tuning)]
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        joint, inplane = self.logits(self.as_pictures(batch["pixels"][..., :3]), batch["object"])
+        pictures = self.as_pictures(batch["pixels"][..., :3])
+        joint, inplane = self.logits(pictures, batch["log_aspect"], batch["object"])
         return {
             "elevation_azimuth": cross_entropy(joint, batch["joint"]),
             "inplane": cross_entropy(inplane, batch["inplane"]),
         }
 
-    def logits(self, pictures: Tensor, objects: Tensor) -> tuple[Tensor, Tensor]:
+    def logits(self, pictures: Tensor, log_aspects: Tensor, objects: Tensor) -> tuple[Tensor, Tensor]:
         shared = self.backbone.body(self.backbone.normalised(pictures))
         outputs = pictures.new_zeros(len(pictures), self.joint_bins + self.inplane_bins)
         for k in objects.unique().tolist():
