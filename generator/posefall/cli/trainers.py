@@ -102,6 +102,8 @@ def evaluate(
 @_takes_device
 def predict(runs: tuple[Path, ...], images: Path, out: Path, device: str, **options: Any) -> None:
     """Find objects and their poses in photographs, and draw them."""
+    if stray := next((run for run in runs if run.is_file()), None):
+        raise InputError(f"{stray} is a file, and a run is a folder; if a glob for --on gave it, put that in quotes")
     from .. import load_run
     from ..trainers.predicting import predict_files
     from .console import ConsoleListener
