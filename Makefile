@@ -20,7 +20,7 @@ dataset-%:
 	$(MAKE) dataset RECIPE=recipes/$(subst -,_,$*).yaml
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-slow: $(VENV)/.installed-train test-other-blender
 	$(BIN)/pytest -m slow $(ARGS)

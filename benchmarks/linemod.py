@@ -17,7 +17,7 @@ RECIPES = {"viewpoint": "linemod_viewpoints", "detector": "lmo_scenes"}
 @click.command(help=__doc__)
 @click.option("--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", default="datasets/linemod", show_default=True, type=click.Path(path_type=Path))
-@click.option("--minutes", nargs=2, default=(10.0, 25.0), show_default=True, help="For the estimator and the detector.")
+@click.option("--minutes", nargs=2, default=(10.0, 20.0), show_default=True, help="For the estimator and the detector.")
 def main(data: Path, out: Path, minutes: tuple[float, float]) -> None:
     for (model, name), own_minutes in zip(RECIPES.items(), minutes, strict=True):
         text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")

@@ -173,7 +173,7 @@ def test_a_killed_training_resumes_and_keeps_to_its_minutes(crops, tmp_path):
             assert process.poll() is None
             time.sleep(0.1)
         time.sleep(1)
-        with pytest.raises(InputError, match="another training is writing"):
+        with pytest.raises(InputError, match="another run is writing"):
             posefall.train("viewpoint", crops, tmp_path, minutes=0.3)
         process.kill()
     before = posefall.load_run(tmp_path).estimators[BOX].record.progress

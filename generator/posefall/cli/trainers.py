@@ -98,7 +98,7 @@ def evaluate(
     default="model",
     help="Poses of the dataset's model, or of your mesh file as it is.",
 )
-@click.option("--min-score", type=click.FloatRange(0, 1), default=0.4, show_default=True)
+@click.option("--min-score", type=click.FloatRange(0, 1), default=0.6, show_default=True)
 @_takes_device
 def predict(runs: tuple[Path, ...], images: Path, out: Path, device: str, **options: Any) -> None:
     """Find objects and their poses in photographs, and draw them."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from ..errors import InputError
 from .exports import records
@@ -17,8 +17,6 @@ from .manifest import differences, is_ours, read_manifest
 from .storage import write_json
 
 _LOCK = ".lock"
-# What a run that was killed before its manifest, or a file manager, leaves in an otherwise empty folder.
-_HARMLESS = {_LOCK, f".{MANIFEST}.partial", ".DS_Store", "Thumbs.db", "desktop.ini"}
 # `--replace` deletes these and nothing else, so notes and weights kept beside a dataset survive.
 _GENERATED = re.compile(
     r"(train|val|test)(_pbr)?/(\d{6}|obj_\d{6}_\d{6}\.(tar|json))|coco/(train|val|test)\.json|models(_eval)?/(obj_\d{6}\.(ply|png)|models_info\.json)"
@@ -32,7 +30,7 @@ def check_folder(root: Path, manifest: dict[str, Any], replace: bool) -> None:
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file; choose a folder for --out")
     if not is_ours(root):
-        if root.exists() and {entry.name for entry in root.iterdir()} - _HARMLESS:
+        if not is_vacant(root, MANIFEST):
             raise InputError(f"{root} holds something other than a Posefall dataset; choose an empty or new --out")
     elif not replace and (changes := list(differences(read_manifest(root) or {}, manifest))):
         listed = "; ".join(changes[:_MOST_DIFFERENCES]) + "; and more" * (len(changes) > _MOST_DIFFERENCES)
@@ -49,9 +47,8 @@ def check_inputs_survive(root: Path, inputs: list[Path]) -> None:
             raise InputError(f"--replace would delete {path}, which the recipe reads; choose another --out")
 
 
-@contextmanager
-def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[None]:
-    """Holds the folder, with the manifest in place and an empty work folder."""
+def locked(root: Path) -> BaseFileLock:
+    """Makes the folder if need be. The caller releases the lock."""
     try:
         root.mkdir(parents=True, exist_ok=True)
         lock = FileLock(root / _LOCK)
@@ -60,6 +57,19 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[Non
         raise InputError(f"another run is writing to {root}; wait for it, or choose another --out") from None
     except OSError as error:
         raise InputError(f"cannot write to {root}: {error.strerror}; choose another --out") from error
+    return lock
+
+
+def is_vacant(root: Path, first_file: str) -> bool:
+    """But for what a run that was killed before its first file, or a file manager, leaves behind."""
+    harmless = {_LOCK, f".{first_file}.partial", ".DS_Store", "Thumbs.db", "desktop.ini"}
+    return not root.exists() or (root.is_dir() and {entry.name for entry in root.iterdir()} <= harmless)
+
+
+@contextmanager
+def claimed(root: Path, manifest: dict[str, Any], replace: bool) -> Iterator[None]:
+    """Holds the folder, with the manifest in place and an empty work folder."""
+    lock = locked(root)
     try:
         check_folder(root, manifest, replace)
         shutil.rmtree(root / WORK, ignore_errors=True)

@@ -21,7 +21,8 @@ from .runs import Run, open_run
 from .sameness import check_same_mesh
 from .viewpoint.estimator import Estimator, Viewpoint
 
-MIN_SCORE = 0.4
+# About where false detections are as many as missed objects.
+MIN_SCORE = 0.6
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trimesh
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from ..dataset.folder import is_vacant, locked
 from ..dataset.reader import StoredModel
 from ..dataset.storage import read_json, write_json
 from ..errors import InputError, RunError
@@ -39,8 +39,7 @@ RECORD, WEIGHTS, CHECKPOINT, MODELS, CURVES = (
     "models",
     "curves",
 )
-_LOCK, _PARTIAL = ".lock", ".partial"
-_HARMLESS = {_LOCK, f".{RECORD}.partial", ".DS_Store", "Thumbs.db", "desktop.ini"}
+_PARTIAL = ".partial"
 _OPTIMIZER = "optimizer/"
 
 
@@ -97,16 +96,9 @@ def open_run(root: Path) -> Run:
 
 @contextmanager
 def claimed(root: Path) -> Iterator[None]:
-    if root.exists() and not is_run(root) and (root.is_file() or {entry.name for entry in root.iterdir()} - _HARMLESS):
+    if not is_run(root) and not is_vacant(root, RECORD):
         raise InputError(f"{root} holds something other than a Posefall run; choose an empty or new --out")
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(root / _LOCK)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another training is writing to {root}; wait for it, or choose another --out") from None
-    except OSError as error:
-        raise InputError(f"cannot write to {root}: {error.strerror}; choose another --out") from error
+    lock = locked(root)
     try:
         yield
     finally:
