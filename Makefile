@@ -22,12 +22,13 @@ dataset-%:
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
+# PyTorch's threads crawl when they have to share their cores.
 test-slow: $(VENV)/.installed-train test-other-blender
-	$(BIN)/pytest -m slow $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --numprocesses 2 --dist loadfile $(ARGS)
 
-# The quick tests again, on whichever of the two Pythons and bpy wheels $(VENV) does not have.
+# All but tests/slow again, on whichever of the two Pythons and bpy wheels $(VENV) does not have.
 test-other-blender: $(VENV)/.installed
-	$(MAKE) test VENV=.venv-other PYTHON= ARGS= \
+	$(MAKE) test VENV=.venv-other PYTHON= ARGS="-m '' --ignore tests/slow" \
 		PYTHON_VERSIONS=$$($(BIN)/python -c 'import sys; print("3.13" if sys.version_info[1] == 11 else "3.11")')
 
 lint: $(VENV)/.installed-train

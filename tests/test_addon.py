@@ -227,6 +227,7 @@ def test_a_desk_that_dies_is_reported_and_replaced(recipe):
     assert (session.draft.error, session.draft.facts["place"]["number"]) == ("", 1)
 
 
+@pytest.mark.slow
 def test_generating_is_cancelled_and_resumed_and_refuses_another_recipe(recipe):
     def generate(**options):
         ops.generate(**options)
@@ -290,6 +291,7 @@ def test_a_scene_that_the_user_makes_from_the_preview_is_kept(recipe):
     bpy.ops.wm.read_factory_settings()
 
 
+@pytest.mark.slow
 def test_an_object_that_is_taken_again_has_its_new_shape_and_its_old_settings(recipe):
     from posefall.runner.gathering import load_assets
 

@@ -107,6 +107,7 @@ def test_ranges_are_taken_about_the_objects_up(tmp_path):
     assert np.allclose([angles.min(axis=0), angles.max(axis=0)], [[10, 0, 5], [50, 30, 20]], atol=0.5)
 
 
+@pytest.mark.slow
 def test_it_grows_into_the_same_files_and_never_shrinks(crops, tmp_path):
     posefall.generate(crops_recipe(tmp_path, 3), tmp_path / "out")
     posefall.generate(crops_recipe(tmp_path, 120), tmp_path / "out", workers=2)

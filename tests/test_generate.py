@@ -28,6 +28,7 @@ def test_growing_resuming_and_more_workers_give_the_dataset_of_one_run(tmp_path)
     assert posefall.verify(grown).problems == []
 
 
+@pytest.mark.slow
 def test_a_changed_recipe_or_asset_is_named_and_replace_keeps_what_is_not_ours(tmp_path):
     trimesh.creation.box([0.1, 0.1, 0.05]).export(tmp_path / "a.stl")
     out = posefall.generate(make_recipe(tmp_path, objects="a.stl", scenes=2), tmp_path / "out").root

@@ -46,6 +46,7 @@ def test_matte_surfaces_match_plain_path_tracing(tmp_path):
 
 
 @pytest.mark.parametrize("material", ["chrome", "glass"])
+@pytest.mark.slow
 def test_metal_and_glass_get_their_samples_and_show_no_speckle(tmp_path, material):
     scene = {
         "objects": [{"path": PARTS / "flange.stl", "material": material}, HOUSEHOLD / "tuna_tin.obj"],
