@@ -43,7 +43,7 @@ bench: bench-pile
 bench-%: $(VENV)/.installed
 	$(BIN)/python benchmarks/$*.py $(ARGS)
 
-bench-linemod bench-realism bench-tless: $(VENV)/.installed-train
+bench-linemod bench-poses bench-realism bench-symmetry bench-tless bench-training: $(VENV)/.installed-train
 
 # To dist/, for this machine. ARGS="--platform all" builds for the others too.
 addon: $(VENV)/.installed-dev

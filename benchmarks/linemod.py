@@ -8,10 +8,11 @@ from pathlib import Path
 import click
 
 import posefall
+from measuring import generated
 from posefall.cli.console import ConsoleListener
-from posefall.trainers.presenting import tables
+from posefall.scoring.tables import tables
 
-RECIPES = {"viewpoint": "linemod_viewpoints", "detector": "lmo_scenes"}
+RECIPES = {"viewpoint": "linemod_viewpoints", "detector": "linemod_scenes"}
 
 
 @click.command(help=__doc__)
@@ -20,9 +21,7 @@ RECIPES = {"viewpoint": "linemod_viewpoints", "detector": "lmo_scenes"}
 @click.option("--minutes", nargs=2, default=(10.0, 20.0), show_default=True, help="For the estimator and the detector.")
 def main(data: Path, out: Path, minutes: tuple[float, float]) -> None:
     for (model, name), own_minutes in zip(RECIPES.items(), minutes, strict=True):
-        text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
-        with ConsoleListener() as listener:
-            dataset = posefall.generate(posefall.load_recipe(data / name, text=text), out / name, listener=listener)
+        dataset = generated(name, data, out, ["scenes=153"] * (model == "detector"))
         with ConsoleListener("images") as listener:
             posefall.train(model, dataset, out / model, minutes=own_minutes, listener=listener)
     predictor = posefall.load_run(*(out / model for model in RECIPES))

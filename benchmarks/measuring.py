@@ -11,11 +11,21 @@ import click
 import numpy as np
 
 import posefall
+from posefall.cli.console import ConsoleListener
 
 
 def psnr(pictures: list[np.ndarray], truths: list[np.ndarray]) -> float:
     errors = [np.square(one - truth.astype(float)).mean() for one, truth in zip(pictures, truths, strict=True)]
     return float(np.mean(10 * np.log10(255**2 / np.array(errors))))
+
+
+def generated(name: str, data: Path, out: Path, settings: Iterable[str] = ()) -> posefall.Dataset:
+    """From the recipe of that name beside this file, whose paths are within `data`."""
+    text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
+    with ConsoleListener() as listener:
+        return posefall.generate(
+            posefall.load_recipe(data / name, list(settings), text=text), out / name, listener=listener
+        )
 
 
 def timed_generate(recipe: Path, out: Path, settings: Iterable[str]) -> tuple[float, int, posefall.Dataset]:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 import posefall
 from paper_data import PaperData
 from posefall.cli.console import ConsoleListener
-from posefall.trainers.presenting import accuracy_chart
+from posefall.trainers.curves import accuracy_chart
 
 OBJECTS, TEST_SCENES, BACKGROUND_SCENES = [5, 8, 18], [2, 3, 4, 11], [1, 5, 6, 7, 8, 9, 10]
 ROWS = ("accuracy_5", "accuracy_15", "accuracy_25", "azimuth_accuracy", "elevation_accuracy", "inplane_accuracy")

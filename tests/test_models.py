@@ -181,7 +181,8 @@ def test_collision_pieces_cover_the_mesh_and_leave_a_bowl_hollow(tmp_path):
 
 def test_resampling_spreads_vertices_evenly_on_the_surface(tmp_path):
     brick().export(tmp_path / "a.stl")
-    vertices, faces, _ = even_mesh(items_of(tmp_path, "a.stl")[0].model.mesh, 0.002)
+    mesh = items_of(tmp_path, "a.stl")[0].model.mesh
+    vertices, faces, _ = even_mesh(mesh.vertices, mesh.faces, 0.002)
     assert np.allclose(np.abs(vertices / EXTENTS_M).max(axis=1), 0.5, atol=1e-5)
     assert KDTree(vertices).query(vertices, 2)[0][:, 1].max() < 0.003
     assert trimesh.Trimesh(vertices, faces).area == pytest.approx(brick().area, rel=0.08)

@@ -7,6 +7,7 @@ from .errors import InputError, RunError
 from .version import __version__
 
 if TYPE_CHECKING:
+    from .annotation.annotating import annotate
     from .dataset.exports.exporting import export
     from .dataset.opening import open_dataset
     from .dataset.reader import Dataset, Frame
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .report.page import write_report
     from .runner.generating import generate
     from .runner.previewing import preview
+    from .scoring.results import evaluate_results
     from .trainers.evaluating import evaluate
     from .trainers.predictor import load_run
     from .trainers.training import train
@@ -27,7 +29,9 @@ __all__ = [
     "Recipe",
     "RunError",
     "__version__",
+    "annotate",
     "evaluate",
+    "evaluate_results",
     "export",
     "generate",
     "load_recipe",
@@ -53,6 +57,8 @@ _HOMES = {
     "preview": "runner.previewing",
     "train": "trainers.training",
     "evaluate": "trainers.evaluating",
+    "evaluate_results": "scoring.results",
+    "annotate": "annotation.annotating",
     "load_run": "trainers.predictor",
 }
 

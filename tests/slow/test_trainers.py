@@ -18,27 +18,13 @@ import posefall
 from posefall import InputError
 from posefall.dataset.annotations import poses_from_entries
 from posefall.geometry.poses import transform
-from support import HOUSEHOLD, REPOSITORY, cli, make_recipe, run
+from support import HOUSEHOLD, REPOSITORY, cli, hub_folder, make_recipe, run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("backbone")]
 
 BOX, MUG = 1, 2
 OBJECTS = ["bundled:household/tea_box.obj", "bundled:household/mug.obj"]
 SPHERE = {"elevation": [25, 45], "roll": [-10, 10], "distance": [0.5, 0.7]}
-
-
-def hub_folder(name):
-    from huggingface_hub import snapshot_download
-
-    try:
-        return snapshot_download(name, allow_patterns=["config.json", "model.safetensors"])
-    except OSError as error:
-        pytest.skip(f"{name} cannot be downloaded: {error}")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _default_backbone():
-    hub_folder("timm/resnet18.tv_in1k")
 
 
 def generated(folder, **keys):
@@ -59,13 +45,13 @@ def scenes(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def estimator(crops):
+def estimator(crops, backbone):
     posefall.train("viewpoint", crops, crops.root.parent / "run", images=2000)
     return crops.root.parent / "run"
 
 
 @pytest.fixture(scope="module")
-def detector(scenes):
+def detector(scenes, backbone):
     posefall.train("detector", scenes, scenes.root.parent / "run", images=900)
     return scenes.root.parent / "run"
 
@@ -83,6 +69,8 @@ def test_both_learn_and_work_in_sequence(detector, estimator, scenes, tmp_path):
     assert min(scores["map50"], scores["voc_map"], scores["detected_share"]) > 0.7
     assert min(scores["accuracy_25"], scores["detected_accuracy_25"]) > 0.6
     assert "accuracy_25" not in scores["objects"][str(MUG)]
+    refined = posefall.evaluate(posefall.load_run(detector, estimator), scenes, refine="icp")
+    assert refined["add_auc"] > scores["add_auc"] + 0.05 > 0.4
     assert (tmp_path / "curves.png").stat().st_size > 10_000
 
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -210,7 +198,10 @@ def test_a_resumed_optimiser_takes_the_step_that_it_would_have_taken(estimator, 
     assert all(map(torch.equal, first.parameters(), second.parameters()))
 
 
-@pytest.mark.parametrize(("model", "preset"), [("viewpoint", "fast"), ("detector", "fast"), ("detector", "paper")])
+@pytest.mark.parametrize(
+    ("model", "preset"),
+    [("viewpoint", "fast"), ("detector", "fast"), ("detector", "paper"), ("posecnn", "fast"), ("posecnn", "paper")],
+)
 def test_a_step_in_half_precision_from_a_loaders_process_has_the_losses_of_a_plain_one(scenes, tmp_path, model, preset):
     """What a GPU does, as far as a CPU can show it."""
     import torch

@@ -9,7 +9,7 @@ import click
 
 from ..errors import InputError, RunError
 from ..version import __version__
-from . import trainers
+from . import annotating, trainers
 
 _PROBLEMS_SHOWN = 30
 _PATH = click.Path(path_type=Path)
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None, worker_command: Sequence[str] |
 
 
 @click.group(
-    commands=[trainers.train, trainers.evaluate, trainers.predict],
+    commands=[trainers.train, trainers.evaluate, trainers.predict, annotating.annotate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

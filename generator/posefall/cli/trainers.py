@@ -16,6 +16,9 @@ _takes_device = click.option(
     help="By default a GPU, where there is one.",
 )
 _takes_runs = click.argument("runs", type=_PATH, nargs=-1, required=True, metavar="RUN...")
+_takes_refine = click.option(
+    "--refine", type=click.Choice(["icp"], case_sensitive=False), help="Refine the poses against depth."
+)
 _SPLIT_HELP = "[default: test, or else val]"
 
 
@@ -27,10 +30,20 @@ def _ids(_: click.Context, __: click.Parameter, text: str | None) -> list[int] |
 
 
 @click.command()
-@click.argument("model", type=click.Choice(["detector", "viewpoint"], case_sensitive=False))
+@click.argument("model", type=click.Choice(["detector", "viewpoint", "posecnn"], case_sensitive=False))
 @click.argument("dataset", type=_PATH)
 @click.option("--out", type=_PATH, required=True, help="The run's folder.")
 @click.option("--preset", type=click.Choice(["fast", "paper"], case_sensitive=False), default="fast", show_default=True)
+@click.option(
+    "--head",
+    type=click.Choice(["centres", "coordinates"], case_sensitive=False),
+    help="PoseCNN's own, or object coordinates with PnP. [default: centres]",
+)
+@click.option(
+    "--loss",
+    type=click.Choice(["pose", "shape"], case_sensitive=False),
+    help="PoseCNN's on rotations. [default: shape for symmetric objects, and pose for the others]",
+)
 @click.option("--minutes", type=float, help="Fit the schedule to this time.")
 @click.option("--images", type=int, help="Fit the schedule to this many training images.")
 @click.option("--objects", metavar="IDS", callback=_ids, help="Such as 5,8,18. [default: all]")
@@ -41,7 +54,7 @@ def _ids(_: click.Context, __: click.Parameter, text: str | None) -> list[int] |
 @_takes_device
 @click.option("--replace", is_flag=True, help="Start afresh in a folder that holds a run.")
 def train(model: str, dataset: Path, out: Path, **options: Any) -> None:
-    """Train or resume a detector or a viewpoint estimator."""
+    """Train or resume a detector, a viewpoint estimator or PoseCNN."""
     from .. import train
     from .console import ConsoleListener
 
@@ -55,6 +68,7 @@ def train(model: str, dataset: Path, out: Path, **options: Any) -> None:
 @click.option("--on", "dataset", type=_PATH, required=True, help="A labelled dataset.")
 @click.option("--split", help=_SPLIT_HELP)
 @click.option("--scenes", metavar="IDS", callback=_ids, help="Such as 2,3,4. [default: all]")
+@_takes_refine
 @click.option("--json", "as_json", is_flag=True, help="One JSON object in place of the tables.")
 @click.option("--curves", type=_PATH, help="Draw precision and accuracy curves to this .png, .svg or .pdf.")
 @_takes_device
@@ -63,19 +77,30 @@ def evaluate(
     dataset: Path,
     split: str | None,
     scenes: list[int] | None,
+    refine: str | None,
     as_json: bool,
     curves: Path | None,
     device: str,
 ) -> None:
-    """Score a run, or a detector and viewpoint runs in sequence."""
+    """Score a run, several that work together, or a results file in BOP's CSV format."""
     if curves and curves.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--curves {curves}: name a .png, .svg or .pdf file")
-    from .. import evaluate, load_run
-    from ..trainers.presenting import draw_curves, tables
+    from ..scoring.tables import tables
     from .console import ConsoleListener
 
+    if curves:
+        from ..trainers.curves import draw_curves
     with ConsoleListener() as listener:
-        scores = evaluate(load_run(*runs, device=device), dataset, split, scenes, listener)
+        if any(run.is_file() or run.suffix.lower() == ".csv" for run in runs):
+            if len(runs) > 1 or runs[0].suffix.lower() not in (".csv", ".txt", ""):
+                raise InputError(f"name runs' folders, or one .csv file of results, and not {' '.join(map(str, runs))}")
+            from .. import evaluate_results
+
+            scores = evaluate_results(runs[0], dataset, split, scenes, listener, refine=refine)
+        else:
+            from .. import evaluate, load_run
+
+            scores = evaluate(load_run(*runs, device=device), dataset, split, scenes, listener, refine=refine)
     click.echo(json.dumps(scores) if as_json else tables(scores))
     if curves:
         try:
@@ -91,6 +116,11 @@ def evaluate(
 @click.option("--out", type=_PATH, required=True)
 @click.option("--calibration", type=_PATH, help="The camera's file.")
 @click.option("--raw", is_flag=True, help="The pictures still have the calibration's distortion.")
+@click.option(
+    "--depth", type=_PATH, help="Depth images, aligned to the pictures and named like them. Implies --refine."
+)
+@click.option("--depth-scale", type=float, metavar="MM", help="What one step of those stands for.")
+@_takes_refine
 @click.option("--split", help=f"Of a dataset. {_SPLIT_HELP}")
 @click.option(
     "--frame",

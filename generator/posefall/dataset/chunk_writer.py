@@ -1,6 +1,8 @@
 """Writes one chunk as a BOP scene folder."""
 
 import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from ..geometry.camera import Camera, RigCamera
 from ..geometry.poses import invert, transform
 from ..labels.keypoints import keypoint_rows
 from ..labels.masks import ViewLabels, label_view
-from ..labels.window import image_window
+from ..labels.window import Window, image_window
 from ..plan.scene import Scene
 from ..recipe.schema import Recipe
 from .annotations import info_entry, lens_entries, pose_entries, stored_depth, viewpoint_entry
@@ -87,14 +89,9 @@ class ChunkWriter:
             "depth_scale": depth_scale,
         }
         image = image_window(camera)
-        for index, ((obj_id, model), silhouette) in enumerate(zip(labelled, labels.silhouettes, strict=True)):
-            window, part = silhouette.window, silhouette.window.within(image)
-            whole, visible = silhouette.nearness > 0, labels.owners[part] == index
-            whole_png = mask_png(whole, window, image)
-            visible_png = whole_png if np.array_equal(whole, visible) else mask_png(visible, window, image)
-            files.mask("mask", image_id, index).write_bytes(whole_png)
-            files.mask("mask_visib", image_id, index).write_bytes(visible_png)
-            info = info_entry(silhouette, visible, depth[part])
+        masks = write_masks(files, image_id, labels, depth)
+        for index, ((obj_id, model), (info, whole, visible)) in enumerate(zip(labelled, masks, strict=True)):
+            window = labels.silhouettes[index].window
             spec = self._recipe.labels.viewpoint
             viewpoint = viewpoint_entry(poses[index], model.centre_m, model.up, model.symmetries, spec)
             frame["scene_gt"].append({"obj_id": obj_id, **pose_entries(poses[index], "m2c")})
@@ -144,6 +141,28 @@ class ChunkWriter:
             self._final.rename(outgrown)
         self._aside.rename(self._final)
         shutil.rmtree(outgrown, ignore_errors=True)
+
+
+def write_masks(
+    files: CameraFiles, image_id: int, labels: ViewLabels, depth: np.ndarray
+) -> Iterator[tuple[dict[str, Any], np.ndarray, np.ndarray]]:
+    """Yields each instance's entry of scene_gt_info.json, and its whole and visible masks within its window."""
+    image = Window(0, 0, *depth.shape[::-1])
+    for index, silhouette in enumerate(labels.silhouettes):
+        window, part = silhouette.window, silhouette.window.within(image)
+        whole, visible = silhouette.nearness > 0, labels.owners[part] == index
+        whole_png = mask_png(whole, window, image)
+        visible_png = whole_png if np.array_equal(whole, visible) else mask_png(visible, window, image)
+        files.mask("mask", image_id, index).write_bytes(whole_png)
+        files.mask("mask_visib", image_id, index).write_bytes(visible_png)
+        yield info_entry(silhouette, visible, depth[part]), whole, visible
+
+
+def target_entries(scene_id: int, image_id: int, instances: Iterable[tuple[int, Any]]) -> list[dict[str, int]]:
+    """One frame's part of BOP's list. `instances` are object ids with their entries of scene_gt_info.json."""
+    counts = Counter(obj_id for obj_id, info in instances if info["visib_fract"] >= BOP_LEAST_VISIBLE)
+    place = {"scene_id": scene_id, "im_id": image_id}
+    return [place | {"obj_id": obj_id, "inst_count": count} for obj_id, count in sorted(counts.items())]
 
 
 def chunk_record(root: Path, chunk: Chunk) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """Where in a frame its instances are, whether or not its dataset has masks and boxes."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 import numpy as np
 
 from ..errors import InputError
 from ..geometry.framing import box_of
 from ..geometry.poses import transform
-from ..labels.masks import draw_silhouette, label_view
+from ..labels.masks import ViewLabels, label_view
 from .reader import Frame, StoredModel
 
 _BOP_TOLERANCE_M = 0.015
@@ -19,18 +22,25 @@ def models_of(frame: Frame, models: dict[int, StoredModel]) -> list[StoredModel]
     return [models[instance.obj_id] for instance in frame.instances]
 
 
-def owners_of(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
-    """Indices into the frame's instances, and -1 elsewhere.
+def drawn_labels(frame: Frame, models: dict[int, StoredModel]) -> ViewLabels:
+    """From the models at their poses. What else hides them is known only if there is depth."""
+    pairs = zip(models_of(frame, models), frame.instances, strict=True)
+    meshes = [(*model.geometry, instance.camera_from_model) for model, instance in pairs]
+    drawn = label_view(frame.camera, meshes, len(meshes))
+    if frame.has_depth and (measured_m := frame.depth_m()).shape == drawn.depth_m.shape:
+        hide_behind(drawn, measured_m)
+    return drawn
 
-    Without masks the models are drawn, and what else hides them is known only if there is depth.
-    """
+
+def hide_behind(drawn: ViewLabels, measured_m: np.ndarray) -> None:
+    """By BOP's rule, a pixel is not the model's where the camera saw something well in front of it."""
+    drawn.owners[(measured_m > 0) & (measured_m < drawn.depth_m - _BOP_TOLERANCE_M)] = -1
+
+
+def owners_of(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
+    """Indices into the frame's instances, and -1 elsewhere."""
     if not frame.has_masks:
-        pairs = zip(models_of(frame, models), frame.instances, strict=True)
-        meshes = [(*model.geometry, instance.camera_from_model) for model, instance in pairs]
-        drawn = label_view(frame.camera, meshes, len(meshes))
-        if frame.depth_path.is_file() and (measured_m := frame.depth_m()).shape == drawn.depth_m.shape:
-            drawn.owners[(measured_m > 0) & (measured_m < drawn.depth_m - _BOP_TOLERANCE_M)] = -1
-        return drawn.owners
+        return drawn_labels(frame, models).owners
     owners = np.full((frame.camera.height, frame.camera.width), -1, np.int16)
     # Real datasets' masks may overlap, and then the nearer object is drawn last.
     for index, instance in sorted(enumerate(frame.instances), key=lambda pair: -pair[1].camera_from_model[2, 3]):
@@ -52,9 +62,26 @@ def visibilities(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
     stated = [one.info["visib_fract"] for one in frame.instances if one.info and "visib_fract" in one.info]
     if len(stated) == len(frame.instances):
         return np.array(stated, float)
-    seen_px = np.bincount(owners_of(frame, models).ravel() + 1, minlength=len(frame.instances) + 1)[1:]
-    pairs = zip(models_of(frame, models), frame.instances, strict=True)
-    whole_px = [
-        draw_silhouette(frame.camera, *model.geometry, one.camera_from_model).full_area_px for model, one in pairs
-    ]
-    return seen_px / np.maximum(whole_px, 1)
+    drawn = drawn_labels(frame, models)
+    owners = owners_of(frame, models) if frame.has_masks else drawn.owners
+    seen_px = np.bincount(owners.ravel() + 1, minlength=len(frame.instances) + 1)[1:]
+    return seen_px / np.maximum([one.full_area_px for one in drawn.silhouettes], 1)
+
+
+class Known(NamedTuple):
+    indices: np.ndarray  # into the frame's instances
+    obj_ids: np.ndarray
+    boxes: np.ndarray
+    visibilities: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "Known":
+        return Known(*(column[kept] for column in self))
+
+
+def known_boxes(frame: Frame, models: dict[int, StoredModel], obj_ids: Collection[int]) -> Known:
+    """The frame's instances of these objects."""
+    own = models_of(frame, models)
+    ids = np.array([model.obj_id for model in own], int)
+    indices = np.flatnonzero([one in obj_ids for one in ids.tolist()])
+    boxes = np.array([projected_box(frame, k, own[k]) for k in indices]).reshape(-1, 4)
+    return Known(indices, ids[indices], boxes, visibilities(frame, models)[indices])

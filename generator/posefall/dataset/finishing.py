@@ -7,10 +7,10 @@ from typing import Any
 
 from ..recipe.schema import Recipe
 from .annotations import nominal_camera
-from .chunk_writer import BOP_LEAST_VISIBLE, chunk_record
+from .chunk_writer import chunk_record, target_entries
 from .coco import write_coco
 from .exports.exporting import EXPORTS, export
-from .layout import MANIFEST, Chunk
+from .layout import MANIFEST, TARGETS, Chunk
 from .opening import open_dataset
 from .reader import Dataset
 from .storage import replacing, write_json
@@ -44,7 +44,7 @@ def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks:
     if not crops:
         write_json(root / "camera.json", nominal_camera(camera), indent=1)
         if "test" in dataset.splits:
-            write_json(root / "test_targets_bop19.json", bop_targets(dataset))
+            write_json(root / TARGETS, bop_targets(dataset))
     for split in dataset.splits:
         if "coco" in recipe.output.formats:
             write_coco(dataset, split, recipe.output)
@@ -65,7 +65,7 @@ def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks:
 def bop_targets(dataset: Dataset) -> list[dict[str, int]]:
     targets = []
     for frame in dataset.frames("test", camera=""):
-        seen = [one.obj_id for one in frame.instances if one.info and one.info["visib_fract"] >= BOP_LEAST_VISIBLE]
-        place = {"scene_id": int(frame.files.chunk.name), "im_id": frame.image_id}
-        targets += [place | {"obj_id": obj_id, "inst_count": count} for obj_id, count in sorted(Counter(seen).items())]
+        targets += target_entries(
+            int(frame.files.chunk.name), frame.image_id, ((one.obj_id, one.info) for one in frame.instances)
+        )
     return targets

@@ -60,9 +60,9 @@ def locked(root: Path) -> BaseFileLock:
     return lock
 
 
-def is_vacant(root: Path, first_file: str) -> bool:
+def is_vacant(root: Path, first_file: str, *others: str) -> bool:
     """But for what a run that was killed before its first file, or a file manager, leaves behind."""
-    harmless = {_LOCK, f".{first_file}.partial", ".DS_Store", "Thumbs.db", "desktop.ini"}
+    harmless = {_LOCK, f".{first_file}.partial", ".DS_Store", "Thumbs.db", "desktop.ini", *others}
     return not root.exists() or (root.is_dir() and {entry.name for entry in root.iterdir()} <= harmless)
 
 

@@ -13,6 +13,7 @@ MANIFEST = "manifest.json"
 WORK = ".work"
 LOG = "blender.log"
 REPORT = "report.html"
+TARGETS = "test_targets_bop19.json"
 
 _VIEWS_PER_CHUNK = 100
 _CROPS_PER_CHUNK = 2 * CROPS_PER_ROUND

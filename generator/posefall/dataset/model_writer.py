@@ -79,7 +79,7 @@ def _write_eval_model(path: Path, item: Item) -> None:
     model = item.model
     published = item.path.parent.with_name("models_eval") / item.path.name
     if bop_id(item.path) is None or not published.is_file():
-        vertices, faces, _ = even_mesh(model.mesh, model.diagonal_m * _EVAL_SPACING)
+        vertices, faces, _ = even_mesh(model.mesh.vertices, model.mesh.faces, model.diagonal_m * _EVAL_SPACING)
         if not len(faces):  # a wire thinner than the spacing
             vertices, faces = model.mesh.vertices, model.mesh.faces
     elif np.array_equal(model.model_from_file, np.diag([METRES_PER_UNIT["mm"]] * 3 + [1])):

@@ -13,6 +13,10 @@ from .ycbv_reader import open_ycbv
 _SPLITS = ("train", "val", "test")
 
 
+def opened(dataset: str | Path | Dataset) -> Dataset:
+    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
+
+
 def open_dataset(path: str | Path) -> Dataset:
     """A dataset in BOP's layout, generated or real; one of crops; or one in YCB-Video's layout."""
     root = Path(path)
@@ -33,5 +37,8 @@ def open_dataset(path: str | Path) -> Dataset:
         found = [chunk for place in places for chunk in sorted(place.iterdir())]
         if found := [chunk for chunk in found if (chunk.match("obj_*.tar") if crops else chunk.name.isdecimal())]:
             chunks[split] = found
-    models = {key: StoredModel(key, folder / model_file_name(key), info) for key, info in read_info(folder).items()}
-    return (CropDataset if crops else Dataset)(root, manifest, models, chunks)
+    return (CropDataset if crops else Dataset)(root, manifest, stored_models(folder), chunks)
+
+
+def stored_models(folder: Path) -> dict[int, StoredModel]:
+    return {key: StoredModel(key, folder / model_file_name(key), info) for key, info in read_info(folder).items()}

@@ -1,7 +1,7 @@
 """Reads any dataset in BOP's layout, generated or real. Pixels are loaded when they are asked for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from ..geometry.distortion import Distortion
 from ..geometry.symmetry import Symmetries
 from ..models.bop_models import read_symmetries
 from ..models.material import rgb_pixels
+from ..models.model import diameter
+from ..models.resampling import even_mesh
 from .annotations import lens_from_entries, poses_from_entries
 from .layout import CameraFiles
 from .storage import read_json, read_mask, read_pixels, reading
@@ -28,6 +30,7 @@ class StoredModel:
     path: Path
     info: dict[str, Any]  # its entry in models_info.json, in mm
     units_per_m: float = 1000  # in its mesh file
+    _simplified: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -75,6 +78,34 @@ class StoredModel:
         """The vertices that can be on its outline's convex hull."""
         return self.geometry[0][hull_of(self.geometry[0]).vertices]
 
+    @cached_property
+    def diameter_m(self) -> float:
+        return self.info["diameter"] / 1000 if "diameter" in self.info else diameter(self.hull_corners)
+
+    @cached_property
+    def pivot_m(self) -> np.ndarray:
+        """A point near its middle that no symmetry moves. The box's centre is none for a three-cornered part."""
+        return (self.symmetries.motions(4) @ np.append(self.centre_m, 1)).mean(axis=0)[:3]
+
+    @cached_property
+    def radius_m(self) -> float:
+        """About the pivot."""
+        return float(np.linalg.norm(self.geometry[0] - self.pivot_m, axis=1).max())
+
+    @cached_property
+    def for_evaluation(self) -> "StoredModel":
+        """With BOP's evenly resampled mesh, where the dataset has that."""
+        even = self.path.parent.with_name("models_eval") / self.path.name
+        return replace(self, path=even) if even.is_file() else self
+
+    def simplified(self, fineness: int) -> tuple[np.ndarray, np.ndarray]:
+        """Its geometry with about so many vertices from side to side, unless it has fewer as it is."""
+        if fineness not in self._simplified:
+            own = self.geometry
+            even = even_mesh(*own, 2 * self.radius_m / fineness)[:2] if len(own[1]) > 2 * fineness**2 else own
+            self._simplified[fineness] = even if 0 < len(even[1]) < len(own[1]) else own
+        return self._simplified[fineness]
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Instance:
@@ -110,6 +141,10 @@ class Frame:
         return png.with_suffix(".tif") if self.rgb_path.suffix == ".tif" and not png.exists() else png
 
     @property
+    def has_depth(self) -> bool:
+        return self.depth_path.is_file()
+
+    @property
     def has_masks(self) -> bool:
         return self.files.folder("mask_visib").is_dir()
 
@@ -124,6 +159,14 @@ class Frame:
     def depth_m(self) -> np.ndarray:
         """Camera z, and 0 where there is no reading."""
         return read_pixels(self.depth_path) * (self.depth_scale / 1000)
+
+    def aligned_depth_m(self) -> np.ndarray:
+        """As `depth_m`, for those who need a reading for each of the picture's pixels."""
+        if not self.has_depth:
+            raise InputError(f"{self.depth_path} is missing, and there is no ICP without depth; leave out --refine")
+        if (depth_m := self.depth_m()).shape != (self.camera.height, self.camera.width):
+            raise InputError(f"{self.depth_path} and {self.rgb_path} differ in size; depth is to be aligned to colour")
+        return depth_m
 
     def sensor_depth_m(self) -> np.ndarray:
         """Where the recipe has `sensor.depth`."""
@@ -175,6 +218,14 @@ class Dataset:
 
     def has_poses(self, chunk: Path) -> bool:
         return CameraFiles(chunk, self.cameras[0]).table("scene_gt").exists()
+
+    def may_show(self, chunk: Path, obj_ids: list[int]) -> bool:
+        return self.has_poses(chunk)
+
+    def with_poses_of(self, split: str, chunks: list[Path], obj_ids: list[int]) -> list[Path]:
+        if not (kept := [chunk for chunk in chunks if self.may_show(chunk, obj_ids)]):
+            raise InputError(f"the split `{split}` of {self.root} has no poses of objects {obj_ids}")
+        return kept
 
     def read_chunk(self, split: str, chunk: Path, camera: str = "", viewpoints: bool = True) -> list[Frame]:
         """Viewpoints' soft bins take longer to read than all else, and so may be left out.

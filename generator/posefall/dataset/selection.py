@@ -19,6 +19,13 @@ def split_chunks(dataset: Dataset, name: str | None) -> tuple[str, list[Path]]:
     return split, chunks
 
 
+def held_out_chunks(dataset: Dataset, name: str | None) -> tuple[str, list[Path]]:
+    """Of one type, so that a scene's id means one folder. By default the split is test, or else val, or else train."""
+    split, chunks = split_chunks(dataset, name or next(reversed(dataset.splits), None))
+    check_one_type(chunks)
+    return split, chunks
+
+
 def scene_id(chunk: Path) -> int:
     return int(chunk.name) if chunk.name.isdecimal() else 0
 

@@ -47,6 +47,9 @@ def shard_object(shard: Path) -> int:
 
 
 class CropDataset(Dataset):
+    def may_show(self, chunk: Path, obj_ids: list[int]) -> bool:
+        return shard_object(chunk) in obj_ids
+
     def read_chunk(self, split: str, chunk: Path, camera: str = "", viewpoints: bool = True) -> list[Frame]:
         samples: dict[str, dict[str, bytes]] = defaultdict(dict)
         with reading(chunk):

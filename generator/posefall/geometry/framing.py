@@ -11,9 +11,8 @@ from scipy.optimize import least_squares
 
 from .camera import Camera
 from .poses import rigid, rotation_onto_z, transform
+from .reprojection import reprojected
 
-# The crop is warped in so many cells across and down, each of which is taken to be flat.
-_CELLS = 4
 _MOST_OVERSAMPLING = 8
 _ON_THE_BORDER_PX = 1
 
@@ -47,25 +46,17 @@ class Framing:
         sides = rays[1:] @ turned_from_camera.T
         halves = np.maximum(np.abs(sides[:, :2] / sides[:, 2:]).max(axis=0), 1e-9)
         self.log_aspect = math.log(halves[0] / halves[1])
-        steps = np.linspace(-1, 1, _CELLS + 1) * halves.max() * (1 + 2 * padding)
-        grid = np.dstack([*np.meshgrid(steps, steps), np.ones((_CELLS + 1, _CELLS + 1))])
-        corners = camera.project_clamped(grid @ turned_from_camera) + 0.5
-        shrinkage = float(np.linalg.norm(corners[0, 0] - corners[0, -1])) / size_px
+        half = halves.max() * (1 + 2 * padding)
+        top_corners = camera.project_clamped(np.array([[-half, -half, 1], [half, -half, 1]]) @ turned_from_camera)
+        shrinkage = float(np.linalg.norm(top_corners[0] - top_corners[1])) / size_px
         self._oversampling = min(max(math.ceil(shrinkage - 0.3), 1), _MOST_OVERSAMPLING)
-        self._side_px = size_px * self._oversampling
-        cuts = np.linspace(0, self._side_px, _CELLS + 1).round().astype(int).tolist()
-        quads = np.dstack([corners[:-1, :-1], corners[1:, :-1], corners[1:, 1:], corners[:-1, 1:]]).tolist()
-        self._mesh = [
-            ((cuts[column], cuts[row], cuts[column + 1], cuts[row + 1]), quad)
-            for row, line in enumerate(quads)
-            for column, quad in enumerate(line)
-        ]
+        side_px = size_px * self._oversampling
+        view = Camera.from_fov(side_px, side_px, math.degrees(2 * math.atan(half)))
+        self._cameras = camera, view, turned_from_camera
 
     def cut(self, picture: Image.Image) -> np.ndarray:
         """Black where the picture ends."""
-        size = (self._side_px, self._side_px)
-        warped = picture.transform(size, Image.Transform.MESH, self._mesh, Image.Resampling.BILINEAR)
-        return np.array(warped.reduce(self._oversampling))
+        return np.array(reprojected(picture, *self._cameras).reduce(self._oversampling))
 
 
 def pose_from_box(

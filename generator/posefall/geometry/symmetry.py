@@ -29,12 +29,17 @@ class Symmetries:
     @cached_property
     def rotations(self) -> np.ndarray:
         """Nx3x3, the identity first, with each continuous axis cut into small steps."""
-        discrete = np.array([np.eye(3), *(motion[:3, :3] for motion in self.discrete)])
-        if not self.continuous:
-            return discrete
-        steps = np.arange(0, 360, _CONTINUOUS_STEP_DEG)
-        turns = np.concatenate([rotation_about(axis, steps) for axis, _ in self.continuous])
-        return (turns[:, None] @ discrete).reshape(-1, 3, 3)
+        return np.ascontiguousarray(self.motions(360 // _CONTINUOUS_STEP_DEG)[:, :3, :3])
+
+    def motions(self, steps: int) -> np.ndarray:
+        """Nx4x4, the identity first, with each continuous axis cut into so many steps."""
+        discrete = np.array([np.eye(4), *self.discrete])
+        turns = [
+            rigid(rotation, point - rotation @ point)
+            for axis, point in self.continuous
+            for rotation in rotation_about(axis, np.arange(steps) * 360 / steps)
+        ]
+        return (np.array(turns)[:, None] @ discrete).reshape(-1, 4, 4) if turns else discrete
 
     def __str__(self) -> str:
         parts = [f"continuous about {_axis_name(axis)}" for axis, _ in self.continuous]

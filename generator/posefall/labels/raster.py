@@ -16,7 +16,7 @@ def projected(camera: Camera, vertices: np.ndarray, camera_from_model: np.ndarra
 
     Those before the near plane are placed as if on it.
     """
-    return _project(vertices, np.ascontiguousarray(camera_from_model), lens_of(camera))
+    return project_vertices(vertices, np.ascontiguousarray(camera_from_model), lens_of(camera))
 
 
 def lens_of(camera: Camera) -> tuple[float, float, float, float]:
@@ -54,14 +54,14 @@ def draw(
         draw_through_lens(camera, points, faces, window, nearness, ids, first_id)
     else:
         fronts_only = solid and _extent(points)[0] >= NEAR_M
-        _draw(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id, fronts_only)
+        draw_faces(points, faces, lens_of(camera), window.left, window.top, nearness, ids, first_id, fronts_only)
 
 
 NO_IDS = np.empty((0, 0), np.int32)
 
 
 @kernel
-def _project(vertices: np.ndarray, pose: np.ndarray, lens: tuple[float, float, float, float]) -> np.ndarray:
+def project_vertices(vertices: np.ndarray, pose: np.ndarray, lens: tuple[float, float, float, float]) -> np.ndarray:
     fx, fy, cx, cy = lens
     points = np.empty((len(vertices), 5))
     for k in range(len(vertices)):
@@ -97,7 +97,7 @@ def _limits(x: float, y: float, z: float, rays: tuple) -> tuple[float, float, fl
 
 
 @kernel
-def _draw(
+def draw_faces(
     points: np.ndarray,
     faces: np.ndarray,
     lens: tuple[float, float, float, float],

@@ -76,7 +76,7 @@ def _collider(model: Model, most_pieces: int) -> Collider:
 
 def _derive(mesh: Mesh, diagonal_m: float, tolerance_m: float, most_pieces: int) -> cache.Arrays:
     spacing_m = diagonal_m * _SPACING
-    points, _, faces = even_mesh(mesh, spacing_m)
+    points, _, faces = even_mesh(mesh.vertices, mesh.faces, spacing_m)
     triangles = small_triangles(mesh, spacing_m)
     solid = _Solid(triangles, points, spacing_m)
     cells = _cut_up(points, solid, diagonal_m * _GAP, most_pieces)

@@ -6,15 +6,15 @@ from ..compiled import kernel
 from .mesh import Mesh, unique_rows
 
 
-def even_mesh(mesh: Mesh, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def even_mesh(vertices: np.ndarray, faces: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Vertices on the surface about `spacing` apart, faces between them, and the original face under each vertex.
 
     Triangles are cut until they are smaller than a grid's cells, and each cell's corners are merged into one.
     """
-    triangles, origins = _bisected(np.ascontiguousarray(mesh.vertices[mesh.faces]), spacing)
+    triangles, origins = _bisected(np.ascontiguousarray(vertices[faces]), spacing)
     corners = triangles.reshape(-1, 3)
     # The odd offset keeps flat faces, which often lie on the box, away from the cells' walls.
-    cells = ((corners - mesh.bounds[0]) / spacing + 0.47).astype(np.int64)
+    cells = ((corners - vertices.min(axis=0)) / spacing + 0.47).astype(np.int64)
     _, cell_of = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True)
     means = np.column_stack([np.bincount(cell_of, axis) for axis in corners.T]) / np.bincount(cell_of)[:, None]
     offsets = np.square(corners - means[cell_of]).sum(axis=1)

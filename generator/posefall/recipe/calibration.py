@@ -211,3 +211,12 @@ def _stereo_file(file: _File, raw: bool, size: tuple[int, int]) -> tuple[list[Ca
     if not file.key(("p2",)):
         raise file.mistake(("P1",), "is missing; save P1 and P2 from stereoRectify too, or set `images: raw`")
     return [file.pinhole((name,), size) for name in ("p1", "p2")], _shift(file, ("p2",))
+
+
+def camera_for(path: Path, raw: bool, picture: Path, shape: tuple[int, ...]) -> Camera:
+    """The calibration's first camera, at the size of a picture that it took."""
+    height, width = shape[:2]
+    given = read_calibration((path,), raw, (width, height), 1)[0].camera
+    if abs(given.width * height / (given.height * width) - 1) > 0.005:
+        raise InputError(f"{picture} is {width}x{height}, and the calibration is for {given.width}x{given.height}")
+    return given.resized(width, height)

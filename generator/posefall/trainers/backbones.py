@@ -53,11 +53,20 @@ class Backbone(nn.Module):
         return [one for k, one in enumerate(parameters) if early[k] is None and last[k] is not None]
 
 
+def _source(name: str) -> str:
+    return f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}" if "/" in name else name
+
+
+def dense_layers(name: str) -> dict[str, Tensor]:
+    """A VGG's `fc1` and `fc2`, which timm has as convolutions."""
+    layers = timm.create_model(_source(name), pretrained=True).get_submodule("pre_logits")
+    return {key: one.flatten(1) if one.dim() > 1 else one for key, one in layers.state_dict().items()}
+
+
 def pretrained(name: str) -> tuple[BackboneSpec, dict[str, Tensor]]:
     """`name` is a folder, a Hugging Face repository or one of timm's names. The weights are for `Backbone.body`."""
-    source = f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}" if "/" in name else name
     try:
-        body = timm.create_model(source, pretrained=True, features_only=True)
+        body = timm.create_model(_source(name), pretrained=True, features_only=True)
         config: dict = body.pretrained_cfg  # type: ignore[assignment]
         spec = BackboneSpec(
             architecture=config["architecture"],

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from ..cores import usable_cores
 from ..dataset.reader import Dataset, Frame
 from ..dataset.selection import split_chunks
-from ..dataset.shard_reader import CropDataset, shard_object
+from ..dataset.shard_reader import shard_object
 from ..errors import InputError
 from .network import Batch, Examples
 from .placement import Placement
@@ -32,11 +32,7 @@ class Source:
     @classmethod
     def of(cls, dataset: Dataset, split_name: str | None, obj_ids: list[int]) -> "Source":
         split, chunks = split_chunks(dataset, split_name)
-        if isinstance(dataset, CropDataset):
-            chunks = [chunk for chunk in chunks if shard_object(chunk) in obj_ids]
-        if not (chunks := [chunk for chunk in chunks if isinstance(dataset, CropDataset) or dataset.has_poses(chunk)]):
-            raise InputError(f"the split `{split}` of {dataset.root} has no poses of objects {obj_ids}")
-        return cls(dataset, split, chunks)
+        return cls(dataset, split, dataset.with_poses_of(split, chunks, obj_ids))
 
     def shuffled(self, rng: np.random.Generator) -> Iterator[Frame]:
         """Each frame once, from a few chunks at a time: more than there are objects, if they are shards of crops."""

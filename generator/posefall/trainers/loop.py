@@ -15,6 +15,7 @@ from ..errors import RunError
 from ..listener import Listener
 from .network import Batch, Network, Stage
 from .placement import Placement
+from .replay import Losses, Replayed
 from .runs import CURVES, save
 
 VALIDATIONS = 5
@@ -48,12 +49,12 @@ class Loop:
         try:
             for number, stage in enumerate(self._network.stages(self._batch_size * self._place.processes)):
                 restore(stage, number, optimizer_state)
-                model = self._prepared(stage)
+                backward = self._prepared(stage)
                 while progress.share < stage.until:
                     for group in stage.optimizer.param_groups:
                         group["lr"] = group["initial_lr"] * stage.rate(progress.share)
                     before = progress.share
-                    self._step(model, stage, batches)
+                    self._step(backward, stage, batches)
                     is_due = int(progress.share * VALIDATIONS) > int(before * VALIDATIONS)
                     if is_due or self._spent_s() >= self._point_due_s:
                         self._note_losses(stage)
@@ -68,16 +69,32 @@ class Loop:
     def _spent_s(self) -> float:
         return time.monotonic() - self._origin_s
 
-    def _prepared(self, stage: Stage) -> nn.Module:
-        self._network.requires_grad_(False)
-        for group in stage.optimizer.param_groups:
-            for parameter in group["params"]:
-                parameter.requires_grad_()
+    def _prepared(self, stage: Stage) -> Callable[[Batch], Losses]:
+        """What turns a batch into gradients."""
+        place, network = self._place, self._network
+        network.requires_grad_(False).zero_grad()
+        tuned = [parameter.requires_grad_() for group in stage.optimizer.param_groups for parameter in group["params"]]
         self._set_training()
-        if self._place.processes == 1:
-            return self._network
-        idle = self._network.has_idle_parameters
-        return DistributedDataParallel(self._network, broadcast_buffers=False, find_unused_parameters=idle)
+        model: nn.Module = network
+        if place.processes > 1:
+            model = DistributedDataParallel(network, broadcast_buffers=False, find_unused_parameters=network.is_dynamic)
+        # float16's scaler decides on the CPU what to do.
+        replays = (
+            place.device.type == "cuda" and model is network and not (network.is_dynamic or self._scaler.is_enabled())
+        )
+
+        def backward(batch: Batch) -> Losses:
+            is_half = place.precision != torch.float32
+            with torch.autocast(place.device.type, place.precision, enabled=is_half, cache_enabled=False):
+                losses = model(batch)
+            stage.optimizer.zero_grad(set_to_none=not replays)
+            self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
+            if stage.clip_norm:
+                self._scaler.unscale_(stage.optimizer)
+                nn.utils.clip_grad_norm_(tuned, stage.clip_norm)
+            return {name: loss.detach() for name, loss in losses.items()}
+
+        return Replayed(backward) if replays else backward
 
     def _set_training(self) -> None:
         """Frozen normalisation keeps its statistics too."""
@@ -85,21 +102,15 @@ class Loop:
             if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
                 layer.eval()
 
-    def _step(self, model: nn.Module, stage: Stage, batches: Iterator[Batch]) -> None:
+    def _step(self, backward: Callable[[Batch], Losses], stage: Stage, batches: Iterator[Batch]) -> None:
         start_s, place, progress = time.monotonic(), self._place, self._progress
         batch = next(batches)
         progress.loading_seconds += time.monotonic() - start_s
-        with torch.autocast(place.device.type, place.precision, enabled=place.precision != torch.float32):
-            losses = model(batch)
-        stage.optimizer.zero_grad()
-        self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
-        if stage.clip_norm:
-            self._scaler.unscale_(stage.optimizer)
-            nn.utils.clip_grad_norm_(self._network.parameters(), stage.clip_norm)
+        losses = backward(batch)
         self._scaler.step(stage.optimizer)
         self._scaler.update()
         for name, loss in losses.items():
-            self._losses[name].append(loss.detach())
+            self._losses[name].append(loss)
         progress.images += self._batch_size * place.processes
         progress.stepping_seconds += time.monotonic() - start_s
         progress.share = place.agreed(self._share())

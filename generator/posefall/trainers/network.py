@@ -39,12 +39,13 @@ class Network(nn.Module):
     default_backbone: ClassVar[str]
     batch_sizes: ClassVar[dict[str, int]]  # by the device's type
     last_stride: ClassVar[int] = 32  # of its backbone
-    # Whether a batch may leave some of the parameters out.
-    has_idle_parameters: ClassVar[bool] = False
+    # Whether what a step computes, and which parameters it uses, depends on the batch's values.
+    is_dynamic: ClassVar[bool] = False
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
+        """`models` are those of the record's objects."""
         super().__init__()
-        self.record, self.backbone = record, Backbone(record.backbone, self.last_stride)
+        self.record, self.models, self.backbone = record, models, Backbone(record.backbone, self.last_stride)
 
     @classmethod
     def inputs_for(cls, frames: list[Frame], models: dict[int, StoredModel], obj_ids: list[int]) -> Inputs:

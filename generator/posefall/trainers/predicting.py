@@ -9,6 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ..dataset.annotations import pose_entries
+from ..dataset.depth_files import PICTURES, depth_files
+from ..dataset.results import HEADER, Result, result_line
 from ..dataset.storage import replacing, write_json
 from ..errors import InputError
 from ..geometry.framing import areas, clipped
@@ -17,11 +19,11 @@ from ..metrics.detection import Found, coco_box
 from ..metrics.viewpoint import ANGLES
 from ..models.bop_models import models_folder
 from ..models.files import find_files
+from ..scoring.targets import is_icp
 from .drawing import distributions, with_contours
 from .photos import Photo, photos_of_dataset, photos_of_files
-from .predictor import MIN_SCORE, Prediction, Predictor
+from .predictor import MIN_SCORE, Prediction, Predictor, as_found
 
-_PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 _PREDICTIONS, _DETECTIONS, _RESULTS = "predictions.json", "detections.json", "results.csv"
 _CONTOURS, _VIEWPOINTS = "contours", "viewpoints"
 
@@ -33,37 +35,55 @@ def predict_files(
     *,
     calibration: Path | None = None,
     raw: bool = False,
+    depth: Path | None = None,
+    depth_scale: float | None = None,
+    refine: str | None = None,
     split: str | None = None,
     frame: str = "model",
     min_score: float = MIN_SCORE,
     listener: Listener = SILENT,
 ) -> None:
-    """`images` is a file, a folder, a glob or a dataset, which brings its cameras. `frame` is model or file."""
+    """`images` is a file, a folder, a glob or a dataset, with its cameras and depth. `frame` is model or file."""
+    refines = is_icp(refine) or depth is not None
+    if refines and not predictor.posed_ids:
+        raise InputError("a detector gives no poses to refine; name a viewpoint run beside it, or leave out the depth")
     if models_folder(images):
-        if calibration:
-            raise InputError(f"{images} is a dataset and has its own cameras; leave out --calibration")
-        count, photos = photos_of_dataset(predictor, images, split)
+        if calibration or depth or depth_scale:
+            raise InputError(
+                f"{images} is a dataset and has its own cameras and depth; leave out --calibration and --depth"
+            )
+        count, photos = photos_of_dataset(predictor, images, split, refines)
     else:
-        if not predictor.detectors:
+        if not predictor.finders:
             raise InputError(
                 "a viewpoint run needs boxes; name a detector's run beside it, or a labelled dataset for --on"
             )
-        paths = [path for path in find_files([images], _PICTURES) if not _is_output(path, out)]
-        count, photos = len(paths), photos_of_files(predictor, paths, calibration, raw, listener)
+        if (refines or depth_scale) and not depth:
+            raise InputError("ICP needs depth images; name their folder with --depth")
+        # A recording's folder may hold its depth images' folder.
+        others = [
+            out / _CONTOURS,
+            out / _VIEWPOINTS,
+            *([depth] if depth and depth.resolve() != images.resolve() else []),
+        ]
+        paths = [path for path in find_files([images], PICTURES) if not _is_within(path, others)]
+        depths = depth_files(paths, depth, depth_scale) if depth else None
+        count, photos = len(paths), photos_of_files(predictor, paths, depths, calibration, raw, listener)
     if not count:
         raise InputError(f"{images} holds no pictures but those that --out {out} would replace; choose another --out")
     _claim(out)
-    entries, detections, rows = {}, [], ["scene_id,im_id,obj_id,score,R,t,time"]
-    listener.progress(0, count)
+    entries, detections, rows = {}, [], [HEADER]
+    listener.progress(sure_by_colour := 0, count)
     # What was found before a bad picture is kept.
     try:
         for done, photo in enumerate(photos, 1):
             start_s = time.perf_counter()
-            found = photo.true_boxes or predictor.detect(photo.rgb, photo.camera)
-            predictions = predictor.describe(photo.rgb, photo.camera, found, min_score)
+            found = predictor.find(photo.rgb, photo.camera) if photo.true_boxes is None else photo.true_boxes
+            predictions = predictor.sure(photo.rgb, photo.camera, found, photo.depth_m, min_score)
+            sure_by_colour += any(one.score >= min_score for one in found)
             seconds = round(time.perf_counter() - start_s, 4)
             entries[photo.name] = [_entry(one, photo, frame) for one in predictions]
-            detections += _bop_detections(found, photo, seconds)
+            detections += _bop_detections(as_found(found), photo, seconds)
             rows += _bop_rows(predictions, photo, seconds)
             _save(with_contours(photo.rgb, photo.camera, predictions, predictor.models), out / _CONTOURS / photo.name)
             _save(distributions(predictions), out / _VIEWPOINTS / photo.name)
@@ -74,6 +94,8 @@ def predict_files(
             with replacing(out / _RESULTS) as file:
                 file.write("\n".join(rows) + "\n")
             write_json(out / _PREDICTIONS, entries, indent=1)
+    if sure_by_colour and not any(entries.values()):
+        listener.say("The depth refuted all that was found by colour. Check --depth-scale and the calibration.")
 
 
 def _save(picture: Image.Image | None, path: Path) -> None:
@@ -83,8 +105,8 @@ def _save(picture: Image.Image | None, path: Path) -> None:
         picture.save(path, quality=92, compress_level=1)
 
 
-def _is_output(path: Path, out: Path) -> bool:
-    return any(path.resolve().is_relative_to((out / folder).resolve()) for folder in (_CONTOURS, _VIEWPOINTS))
+def _is_within(path: Path, folders: list[Path]) -> bool:
+    return any(path.parent.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
 def _claim(out: Path) -> None:
@@ -135,5 +157,6 @@ def _bop_detections(found: Found, photo: Photo, seconds: float) -> list[dict[str
 def _bop_rows(predictions: list[Prediction], photo: Photo, seconds: float) -> Iterator[str]:
     for one in predictions:
         if one.camera_from_model is not None and photo.has_scale:
-            rotation, shift = (" ".join(map(str, part)) for part in pose_entries(one.camera_from_model, "m2c").values())
-            yield f"{photo.scene_id},{photo.image_id},{one.obj_id},{one.score:.5f},{rotation},{shift},{seconds}"
+            yield result_line(
+                photo.scene_id, photo.image_id, Result(one.obj_id, one.score, one.camera_from_model), seconds
+            )

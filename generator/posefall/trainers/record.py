@@ -18,8 +18,10 @@ class Part(BaseModel):
 class Settings(Part):
     """A run is continued only with the same settings."""
 
-    model: Literal["detector", "viewpoint"]
+    model: Literal["detector", "viewpoint", "posecnn"]
     preset: Literal["fast", "paper"] = "fast"
+    head: Literal["centres", "coordinates"] | None = None  # these two are PoseCNN's
+    loss: Literal["pose", "shape"] | None = None
     objects: list[int] | None = None
     split: str = "train"
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
@@ -38,8 +40,8 @@ class BackboneSpec(Part):
 class Inputs(Part):
     """What a network is shown."""
 
-    size_px: Annotated[int, Field(ge=32, le=2048)]  # of a crop, or of a detector's training window
-    camera: Camera | None = None  # of the pictures that a detector trained on
+    size_px: Annotated[int, Field(ge=32, le=2048)]  # of a crop, or of a training window
+    camera: Camera | None = None  # of the pictures that it trained on, if they were whole
     zoom: Positive = 1  # at which it saw them
     bins: ViewpointSpec = ViewpointSpec()
 

@@ -15,13 +15,15 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from ..dataset.folder import is_vacant, locked
-from ..dataset.reader import StoredModel
+from ..dataset.opening import stored_models
 from ..dataset.storage import read_json, write_json
 from ..errors import InputError, RunError
-from ..models.bop_models import INFO_NAME, model_file_name, read_info
+from ..models.bop_models import INFO_NAME, model_file_name
 from .detector.fast import FastDetector
 from .detector.paper import PaperDetector
 from .network import Network
+from .posecnn.fast import FastLocator
+from .posecnn.paper import PaperLocator
 from .record import FORMAT, FORMAT_VERSION, Progress, Record
 from .viewpoint.fast import FastEstimator
 from .viewpoint.paper import PaperEstimator
@@ -31,6 +33,8 @@ NETWORKS: dict[tuple[str, str], type[Network]] = {
     ("detector", "paper"): PaperDetector,
     ("viewpoint", "fast"): FastEstimator,
     ("viewpoint", "paper"): PaperEstimator,
+    ("posecnn", "fast"): FastLocator,
+    ("posecnn", "paper"): PaperLocator,
 }
 RECORD, WEIGHTS, CHECKPOINT, MODELS, CURVES = (
     "run.json",
@@ -46,7 +50,6 @@ _OPTIMIZER = "optimizer/"
 @dataclass(frozen=True, eq=False)
 class Run:
     network: Network
-    models: dict[int, StoredModel]
     optimizer_state: dict[str, Tensor]  # empty once it is finished
 
 
@@ -79,19 +82,19 @@ def open_run(root: Path) -> Run:
     record = read_record(root)
     if not has_weights(root):
         raise InputError(f"{root} has no {WEIGHTS}; run its `posefall train` command again")
-    network = NETWORKS[record.settings.model, record.settings.preset](record)
+    if sorted(models := stored_models(root / MODELS)) != sorted(record.objects):
+        raise InputError(f"{root / MODELS / INFO_NAME} is damaged: it is to have objects {record.objects}")
+    network = NETWORKS[record.settings.model, record.settings.preset](record, models)
     path = root / (WEIGHTS if (root / WEIGHTS).is_file() else CHECKPOINT)
     try:
         with safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             record.progress = Progress.model_validate_json(file.metadata()["progress"])
         network.load_state_dict({name: one for name, one in tensors.items() if not name.startswith(_OPTIMIZER)})
-        infos = read_info(root / MODELS)
-        models = {key: StoredModel(key, root / MODELS / model_file_name(key), infos[key]) for key in record.objects}
     except (SafetensorError, OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or belongs to another run ({str(error)[:200]})") from error
     state = {name.removeprefix(_OPTIMIZER): one.clone() for name, one in tensors.items() if name.startswith(_OPTIMIZER)}
-    return Run(network.eval(), models, state)
+    return Run(network.eval(), state)
 
 
 @contextmanager
@@ -105,12 +108,12 @@ def claimed(root: Path) -> Iterator[None]:
         lock.release()
 
 
-def start_run(root: Path, network: Network, models: dict[int, StoredModel]) -> None:
+def start_run(root: Path, network: Network) -> None:
     """Of an earlier run it deletes what a run writes, and nothing else."""
     # Before anything goes, since the meshes may be those of the run that is replaced.
     meshes = {
         key: trimesh.Trimesh(model.geometry[0] * 1000, model.geometry[1], process=False)
-        for key, model in models.items()
+        for key, model in network.models.items()
     }
     for path in (root / WEIGHTS, root / CHECKPOINT, *root.glob(f"{MODELS}/obj_{'[0-9]' * 6}.ply")):
         path.unlink(missing_ok=True)
@@ -119,7 +122,7 @@ def start_run(root: Path, network: Network, models: dict[int, StoredModel]) -> N
     (root / MODELS).mkdir(exist_ok=True)
     for key, mesh in meshes.items():
         mesh.export(root / MODELS / model_file_name(key))
-    write_json(root / MODELS / INFO_NAME, {key: model.info for key, model in models.items()}, indent=1)
+    write_json(root / MODELS / INFO_NAME, {key: model.info for key, model in network.models.items()}, indent=1)
     save(root, network, {})
 
 

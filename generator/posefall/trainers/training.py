@@ -11,7 +11,7 @@ import torch
 from pydantic import ValidationError
 
 from ..cache import digest_of
-from ..dataset.opening import open_dataset
+from ..dataset.opening import opened
 from ..dataset.reader import Dataset
 from ..dataset.shard_reader import CropDataset
 from ..errors import InputError
@@ -35,6 +35,8 @@ def train(
     out: str | Path,
     *,
     preset: str = "fast",
+    head: str | None = None,
+    loss: str | None = None,
     minutes: float | None = None,
     images: int | None = None,
     objects: Sequence[int] | None = None,
@@ -46,15 +48,17 @@ def train(
     replace: bool = False,
     listener: Listener = SILENT,
 ) -> Predictor:
-    """Makes or resumes a run. `model` is `detector` or `viewpoint`. It ends at `minutes` or `images`, if given."""
+    """Makes or resumes a run. `model` is detector, viewpoint or posecnn. It ends at `minutes` or `images`."""
     root = Path(out)
-    dataset = dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
+    dataset = opened(dataset)
     chosen = sorted(set(objects or dataset.models))
     # A folder's own name, since runs get shared and should tell little about the machine.
     named = Path(backbone).resolve().name if backbone and Path(backbone).is_dir() else backbone and str(backbone)
     settings = _settings(
         model=model,
         preset=preset,
+        head=head or ("centres" if model == "posecnn" else None),
+        loss=loss,
         objects=chosen,
         split=split,
         seed=seed,
@@ -64,8 +68,12 @@ def train(
     )
     if absent := [one for one in chosen if one not in dataset.models]:
         raise InputError(f"{dataset.root} has no object {absent[0]}; its ids are {sorted(dataset.models)}")
-    if model == "detector" and isinstance(dataset, CropDataset):
-        raise InputError(f"{dataset.root} holds crops, and a detector needs scenes; generate them with another layout")
+    if model != "posecnn" and (head or loss):
+        raise InputError(f"--head and --loss are posecnn's; leave them out for a {model}")
+    if head == "coordinates" and loss:
+        raise InputError("--loss is on rotations, which the head `coordinates` does not regress; leave it out")
+    if model != "viewpoint" and isinstance(dataset, CropDataset):
+        raise InputError(f"{dataset.root} holds crops, and a {model} needs scenes; generate them with another layout")
     if batch_size is not None and batch_size < (least := 2 if model == "viewpoint" else 1):
         raise InputError(f"a batch holds at least {least}")
     source = Source.of(dataset, split, chosen)
@@ -79,14 +87,14 @@ def train(
         network, record = run.network, run.network.record
         if record.progress.share >= 1:
             listener.say(f"{root} is already trained; --replace starts afresh")
-            return Predictor([run], place.device)
+            return Predictor([network], place.device)
         resuming = f", resuming at {record.progress.share:.0%}" * bool(record.progress.images)
         listener.say(f"Training on {place}, from {record.backbone.started_from}{resuming}")
         torch.manual_seed(int(np.random.SeedSequence([seed, record.progress.images, place.rank]).generate_state(1)[0]))
         torch.backends.cudnn.benchmark = place.device.type == "cuda"
         size = batch_size or network.batch_sizes[place.device.type]
         stream = batches(source, network.examples(dataset.models), size, (seed, record.progress.images), place)
-        predictor = Predictor([run], place.device)
+        predictor = Predictor([network], place.device)
         validate = Validation(predictor, source, record, listener)
         Loop(root, network, place, size, listener).run(stream, run.optimizer_state, validate)
         network.eval()
@@ -134,7 +142,8 @@ def _prepare(root: Path, settings: Settings, source: Source, backbone: str | Non
     spec, weights = kind.starting_weights(backbone)
     torch.manual_seed(settings.seed)
     network = kind(
-        Record(posefall=__version__, settings=settings, dataset=digest, objects=objects, backbone=spec, inputs=inputs)
+        Record(posefall=__version__, settings=settings, dataset=digest, objects=objects, backbone=spec, inputs=inputs),
+        models,
     )
     network.start_from(weights)
-    runs.start_run(root, network, models)
+    runs.start_run(root, network)

@@ -16,7 +16,15 @@ from .scoring import Scorer
 
 _MOST_FRAMES = 1000
 _COST = 0.03  # of the training's time
-_HEADLINES = ("map50", "map", "accuracy_5_symmetric", "accuracy_15_symmetric", "accuracy_25_symmetric")
+_HEADLINES = (
+    "map50",
+    "map",
+    "accuracy_5_symmetric",
+    "accuracy_15_symmetric",
+    "accuracy_25_symmetric",
+    "add_recall",
+    "adds_auc",
+)
 
 
 class Validation:
@@ -27,7 +35,7 @@ class Validation:
         self._frames: list[Frame] | None = None if "val" in self._dataset.splits and training.split != "val" else []
 
     def __call__(self) -> dict[str, float]:
-        scorer = Scorer(self._predictor, self._dataset.models)
+        scorer = Scorer(self._predictor, self._dataset.models, self._record.settings.model == "posecnn")
         try:
             if self._frames is None:
                 self._frames = self._first_time(scorer)

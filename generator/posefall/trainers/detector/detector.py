@@ -8,9 +8,9 @@ from torch import Tensor
 from ...geometry.camera import Camera
 from ...metrics.detection import Found
 from ..network import Network
+from ..scaling import scaled_camera
 
 LEAST_SCORE, MOST_FOUND = 0.02, 300
-_LONGEST_SIDE_PX = 2560
 
 
 class Detector(Network):
@@ -20,11 +20,8 @@ class Detector(Network):
 
     @torch.inference_mode()
     def detect(self, rgb: np.ndarray, camera: Camera) -> Found:
-        """The picture is scaled to the focal length of the training, where a size in pixels meant a distance."""
-        inputs, whole = self.record.inputs, np.array([camera.width, camera.height])
-        assert inputs.camera
-        zoom = min(inputs.zoom * inputs.camera.fx / camera.fx, _LONGEST_SIDE_PX / whole.max())
-        size = np.maximum((whole * zoom).round().astype(int), 1)
-        scaled = np.array(Image.fromarray(rgb).resize(tuple(size.tolist()), Image.Resampling.BILINEAR))
+        view = scaled_camera(self.record.inputs, camera)
+        scaled = np.array(Image.fromarray(rgb).resize((view.width, view.height), Image.Resampling.BILINEAR))
         classes, boxes, scores = (one.cpu().numpy() for one in self.candidates(self.as_pictures(scaled[None])))
-        return Found(np.array(self.record.objects)[classes], boxes * np.tile(whole / size, 2), scores.astype(float))
+        boxes = boxes * np.tile([camera.width / view.width, camera.height / view.height], 2)
+        return Found(np.array(self.record.objects)[classes], boxes, scores.astype(float))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ...dataset.coverage import models_of, owners_of, projected_box, visibilities
+from ...dataset.coverage import known_boxes, owners_of
 from ...dataset.reader import Frame, StoredModel
 from ...geometry.framing import areas, clipped
 from ..record import Record
@@ -17,14 +17,6 @@ _ZOOM_RANGE = (0.7, 1.35)
 _SHARE_AIMED, _MOST_WINDOWS = 0.85, 4
 
 
-def known_boxes(frame: Frame, models: dict[int, StoredModel], obj_ids: list[int]) -> tuple[np.ndarray, ...]:
-    """Of the frame's instances of these objects: their places in the frame, their boxes and their visibilities."""
-    own = models_of(frame, models)
-    indices = np.flatnonzero([model.obj_id in obj_ids for model in own])
-    boxes = np.array([projected_box(frame, k, own[k]) for k in indices]).reshape(-1, 4)
-    return indices, boxes, visibilities(frame, models)[indices]
-
-
 @dataclass(frozen=True)
 class Pictures:
     record: Record
@@ -32,12 +24,12 @@ class Pictures:
     in_windows: bool  # or else whole
 
     def __call__(self, frame: Frame, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
-        indices, boxes, seen = known_boxes(frame, self.models, self.record.objects)
-        indices, boxes, seen = indices[seen > 0], boxes[seen > 0], seen[seen > 0]
+        known = known_boxes(frame, self.models, self.record.objects)
+        _, obj_ids, boxes, seen = known.where(known.visibilities > 0)
         inputs, camera = self.record.inputs, frame.camera
         assert inputs.camera
         zoom, whole = inputs.zoom * inputs.camera.fx / camera.fx, np.array([camera.width, camera.height])
-        classes = np.array([1 + self.record.objects.index(frame.instances[k].obj_id) for k in indices], np.int64)
+        classes = np.array([1 + self.record.objects.index(one) for one in obj_ids], np.int64)
         picture, size = Image.fromarray(frame.rgb()), np.maximum((whole * zoom).round().astype(int), 1)
         if not self.in_windows:
             yield _example([picture], boxes, classes, seen, np.zeros(2), zoom, size)

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,34 +10,26 @@ from torchvision.ops import batched_nms, box_iou
 from ...dataset.reader import Frame, StoredModel
 from ..network import Batch, Examples, Stage, one_cycle
 from ..photometry import photographed, with_surroundings_recolored
+from ..pyramid import Pyramid
 from ..record import Inputs, Record
+from ..scaling import windowed_inputs
 from .detector import LEAST_SCORE, MOST_FOUND, Detector
-from .examples import Pictures, known_boxes
+from .examples import Pictures
 
-_STRIDE, _WIDTH, _WINDOW_PX = 8, 96, 256
-# Pictures are shrunk until the median box is this long, unless the small ones would then be shorter than that.
-_USUAL_BOX_PX, _SMALL_BOX_PX = 64, 28
+_STRIDE, _WIDTH, _WINDOW_PX, _USUAL_BOX_PX = 8, 96, 256, 64
 # A cell stands for a box if it is within this share of the box's sides from its centre, or next to it.
 _CORE = 0.28
 _MOST_CANDIDATES = 3000
-
-
-def _block(inputs: int, kernel: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, _WIDTH, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(_WIDTH), nn.ReLU()
-    )
 
 
 class FastDetector(Detector):
     default_backbone = "timm/resnet18.tv_in1k"
     batch_sizes = {"cpu": 8, "cuda": 64}
 
-    def __init__(self, record: Record) -> None:
-        super().__init__(record)
-        self.backbone.require(4, 8, 16, 32)
-        self.lateral = nn.ModuleList(_block(self.backbone.channels[stride], 1) for stride in (32, 16, 8))
-        self.merging = nn.ModuleList(_block(_WIDTH, 3) for _ in range(3))
-        self.head = _block(_WIDTH, 3)
+    def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
+        super().__init__(record, models)
+        self.backbone.require(4)
+        self.pyramid = Pyramid(self.backbone, dict.fromkeys((32, 16, _STRIDE), _WIDTH))
         self.classes, self.boxes = nn.Conv2d(_WIDTH, len(record.objects), 1), nn.Conv2d(_WIDTH, 4, 3, padding=1)
         with torch.no_grad():
             self.boxes.weight.mul_(0.1)
@@ -47,14 +38,7 @@ class FastDetector(Detector):
 
     @classmethod
     def inputs_for(cls, frames: list[Frame], models: dict[int, StoredModel], obj_ids: list[int]) -> Inputs:
-        camera, sides_px = frames[0].camera, [float(_USUAL_BOX_PX)]
-        for frame in frames:
-            _, boxes, seen = known_boxes(frame, models, obj_ids)
-            sides_px += ((boxes[:, 2:] - boxes[:, :2]).max(axis=1) * camera.fx / frame.camera.fx)[seen > 0.5].tolist()
-        small_px, usual_px = np.quantile(sides_px, (0.1, 0.5))
-        zoom = min(max(_USUAL_BOX_PX / usual_px, _SMALL_BOX_PX / small_px), 1)
-        size_px = min(_WINDOW_PX, 32 * max(int(min(camera.width, camera.height) * zoom / 32), 2))
-        return Inputs(size_px=size_px, camera=camera, zoom=zoom)
+        return windowed_inputs(frames, models, obj_ids, _USUAL_BOX_PX, _WINDOW_PX)
 
     def default_images(self) -> int:
         return 100_000
@@ -68,11 +52,7 @@ class FastDetector(Detector):
 
     def _cells(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For each picture and cell the classes' logits and a box; and each cell's centre."""
-        features, merged = self.backbone(pictures), None
-        for stride, lateral, merging in zip((32, 16, 8), self.lateral, self.merging, strict=True):
-            own = lateral(features[stride])
-            merged = merging(own if merged is None else own + functional.interpolate(merged, scale_factor=2))
-        hidden = self.head(merged)
+        hidden = self.pyramid(self.backbone(pictures))
         logits, shapes = (layer(hidden).float().flatten(2).transpose(1, 2) for layer in (self.classes, self.boxes))
         rows, columns = (torch.arange(count, device=logits.device) for count in hidden.shape[2:])
         cells = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * _STRIDE

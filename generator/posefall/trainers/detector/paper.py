@@ -14,6 +14,7 @@ from ...dataset.reader import Frame, StoredModel
 from ..backbones import Backbone
 from ..network import Batch, Examples, Stage
 from ..record import BackboneSpec, Inputs, Record
+from ..scaling import whole_inputs
 from .detector import LEAST_SCORE, MOST_FOUND, Detector
 from .examples import Pictures
 
@@ -46,10 +47,10 @@ class _Pyramid(nn.Module):
 class PaperDetector(Detector):
     default_backbone = "timm/resnet50.a1_in1k"
     batch_sizes = {"cpu": 1, "cuda": 1}
-    has_idle_parameters = True
+    is_dynamic = True
 
-    def __init__(self, record: Record) -> None:
-        super().__init__(record)
+    def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
+        super().__init__(record, models)
         self.backbone.require(*_STRIDES)
         self.rcnn = FasterRCNN(
             _Pyramid(self.backbone),
@@ -64,10 +65,7 @@ class PaperDetector(Detector):
 
     @classmethod
     def inputs_for(cls, frames: list[Frame], models: dict[int, StoredModel], obj_ids: list[int]) -> Inputs:
-        camera = frames[0].camera
-        return Inputs(
-            size_px=_SHORTER_SIDE_PX, camera=camera, zoom=min(_SHORTER_SIDE_PX / min(camera.width, camera.height), 1)
-        )
+        return whole_inputs(frames[0].camera, _SHORTER_SIDE_PX)
 
     @classmethod
     def starting_weights(cls, backbone: str | None) -> tuple[BackboneSpec, dict[str, Tensor]]:

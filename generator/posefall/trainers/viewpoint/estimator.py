@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ...dataset.reader import StoredModel
 from ...geometry.camera import Camera
 from ...geometry.framing import Framing
 from ...geometry.viewpoint import peak
@@ -28,8 +29,8 @@ class Estimator(Network):
     # How far about the likeliest bin an angle is averaged. At 0 it is that bin's centre.
     peak_reach_sigmas: ClassVar[float]
 
-    def __init__(self, record: Record) -> None:
-        super().__init__(record)
+    def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
+        super().__init__(record, models)
         self.inplane_bins = round(360 / record.inputs.bins.bin)
         self.joint_bins = self.inplane_bins**2 // 2
 

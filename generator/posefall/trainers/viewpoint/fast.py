@@ -54,8 +54,8 @@ class FastEstimator(Estimator):
     last_stride = 16
     peak_reach_sigmas = 2.5
 
-    def __init__(self, record: Record) -> None:
-        super().__init__(record)
+    def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
+        super().__init__(record, models)
         self.backbone.require(4, 16)
         channels, objects = self.backbone.channels[16], len(record.objects)
         self.mask = nn.Conv2d(channels, _MASK_PARTS**2, 1)

@@ -24,11 +24,11 @@ class PaperEstimator(Estimator):
 
     default_backbone = "timm/vgg16.tv_in1k"
     batch_sizes = {"cpu": 32, "cuda": 32}
-    has_idle_parameters = True
+    is_dynamic = True
     peak_reach_sigmas = 0
 
-    def __init__(self, record: Record) -> None:
-        super().__init__(record)
+    def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
+        super().__init__(record, models)
         if not record.backbone.architecture.startswith("vgg"):
             raise InputError(
                 f"the paper's network is a VGG, and not {record.backbone.architecture}; leave out --preset"

@@ -1,7 +1,7 @@
 # The eight objects of Occluded LINEMOD, standing among other things. The pictures are small and have LINEMOD's focal
 # length, so that few pixels are spent on the floor.
-# Its paths are those of POSEFALL_DATA, and `make bench-linemod` fills them in.
-scenes: 153
+# Its paths are those of POSEFALL_DATA, which the benchmarks fill in.
+scenes: 400
 views: 16
 splits: {train: 0.98, val: 0.02}
 

@@ -1,0 +1,1 @@
+"""Scores poses against a dataset, whoever estimated them. It needs no PyTorch."""

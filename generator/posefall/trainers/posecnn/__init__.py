@@ -1,0 +1,1 @@
+"""PoseCNN: labels, votes for centres, and a rotation for each centre."""
