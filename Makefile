@@ -13,7 +13,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 
 dataset: $(VENV)/.installed
 	$(BIN)/posefall generate "$(RECIPE)" --out "$(OUT)" $(ARGS)
-	$(BIN)/posefall verify "$(OUT)"
+	$(BIN)/posefall verify --if-changed "$(OUT)"
 
 # One target for each of recipes/*.yaml, such as dataset-viewpoints.
 dataset-%:
@@ -70,5 +70,5 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 	@touch $@
 
 $(VENV)/.installed-train: $(VENV)/.installed-dev
-	$(INSTALL) --editable ".[train]"
+	$(INSTALL) --editable ".[train,cluster]"
 	@touch $@

@@ -17,7 +17,17 @@ from .settings import ALL, Setting
 
 _LARGEST_INT = 2**31 - 1
 _OTHER, _UNSET = "other", "unset"
-_TITLES = {"eevee": "EEVEE", "bop": "BOP", "coco": "COCO", "fat": "FAT", "ycbv": "YCB", "jpg": "JPEG", "png": "PNG"}
+_TITLES = {
+    "eevee": "EEVEE",
+    "bop": "BOP",
+    "coco": "COCO",
+    "fat": "FAT",
+    "ycbv": "YCB",
+    "yolo": "YOLO",
+    "webdataset": "WDS",
+    "jpg": "JPEG",
+    "png": "PNG",
+}
 GUIDES = {
     "sphere": ("Range", "Where the recipe lets cameras be"),
     "cameras": ("Cameras", "This scene's cameras, and their rig"),

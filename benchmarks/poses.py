@@ -32,7 +32,7 @@ def timings(predictor: Predictor, dataset: posefall.Dataset) -> str:
             refined(predictor.models[one.obj_id], frame.camera, depth_m, one.camera_from_model, one.mask)
             icp_s.append(time.perf_counter() - start)
     usual_ms, slow_ms = np.quantile(icp_s, (0.5, 0.9)) * 1000
-    return f"{np.median(colour_s) * 1000:.0f} ms a picture; ICP {usual_ms:.0f} ms an object, and {slow_ms:.0f} at the ninth decile"
+    return f"{np.median(colour_s) * 1000:.0f} ms a picture; ICP {usual_ms:.0f} ms an object, 90% in {slow_ms:.0f}"
 
 
 @click.command(help=__doc__)

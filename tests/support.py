@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import posefall
@@ -27,6 +30,9 @@ TINY = {
     "camera": {"size": [160, 120]},
     "renderer": {"quality": "draft"},
 }
+
+# With 51 views a chunk holds one scene.
+CHUNKS = {"scenes": 5, "views": 51, "splits": {"train": 1}, "layout": {"count": 1}, "camera": {"size": [32, 24]}}
 
 BOTH_CAMERAS = {
     "scenes": 4,
@@ -77,9 +83,22 @@ def cli(*arguments, **options):
     return run(sys.executable, "-m", "posefall", *arguments, **options)
 
 
+def started(*arguments):
+    """The command, with its messages in a pipe. A test runner may have been told to ignore Ctrl-C."""
+    command, heed = [sys.executable, "-m", "posefall", *map(str, arguments)], (signal.SIGINT, signal.SIG_DFL)
+    return psutil.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(*heed))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 def contents(root):
     """A hash of each file that does not record times."""
-    timed = ("manifest.json", "chunk.json", "blender.log", ".lock")
+    timed = ("manifest.json", "chunk.json", "blender.log", ".lock", ".verified")
     files = [
         path for path in root.rglob("*") if path.is_file() and path.name not in timed and not path.match("obj_*.json")
     ]

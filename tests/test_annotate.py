@@ -12,7 +12,7 @@ from posefall.dataset.storage import write_png
 from posefall.geometry.poses import invert, look_at, rigid, rotation_about
 from posefall.labels.depth_sensor import sensed_depth_m
 from posefall.recipe.sensor import DepthSensor
-from still_lifes import BLOCK, CAMERA, STAIRS, box, nudged, write_scene
+from still_lifes import BLOCK, CAMERA, SHAPES, STAIRS, box, nudged, write_scene
 from support import cli, contents
 
 SMALL = CAMERA.resized(320, 240)
@@ -85,6 +85,16 @@ def test_a_recorders_folders_are_added_to_a_dataset_without_the_frames_that_do_n
     assert_close(posefall.open_dataset(out).read_chunk("test", done.scene), video)
     assert {name for name, digest in before.items() if contents(out)[name] != digest} == {"test_targets_bop19.json"}
     assert {one["scene_id"] for one in json.loads((out / "test_targets_bop19.json").read_text())} == {2, 3}
+
+
+def test_a_plate_that_does_not_stand_out_of_its_table_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(SHAPES, STAIRS, (box((-40, -25, -1), (40, 25, 1)), [], (0, 0, 0)))
+    camera_from_world = invert(look_at(np.array([0, -0.5, 0.5]), np.zeros(3), 0, 0))
+    pose = camera_from_world @ rigid(None, (0, 0, 0.001))
+    write_scene(tmp_path, [([(STAIRS, pose)], [(SCENERY[0], camera_from_world)])] * 2, SMALL)
+    (tmp_path / "rough.json").write_text(json.dumps({"obj_id": STAIRS, **pose_entries(pose, "m2c")}))
+    with pytest.raises(InputError, match="too flat"):
+        posefall.annotate(tmp_path, tmp_path / "rough.json", tmp_path / "out")
 
 
 def test_mistakes_are_named_and_nothing_is_written(video, tmp_path):

@@ -2,11 +2,12 @@ import shutil
 
 import pytest
 import trimesh
-from filelock import FileLock
 
 import posefall
 from posefall import InputError
-from support import contents, make_recipe
+from posefall.dataset.claims import WHOLE, Shard, claimed
+from posefall.dataset.finishing import is_finished
+from support import BOTH_CAMERAS, cli, contents, make_recipe
 
 # With 40 views a chunk holds two scenes.
 MANY_CHUNKS = {
@@ -73,10 +74,29 @@ def test_a_folder_that_holds_something_else_is_never_touched(tmp_path, name, rep
     assert [(path.name, path.read_text()) for path in out.iterdir()] == [(name, '{"name": "mine"}')]
 
 
-def test_two_runs_cannot_share_a_folder(tmp_path):
-    (tmp_path / "out").mkdir()
-    with FileLock(tmp_path / "out/.lock"), pytest.raises(InputError, match="another run is writing"):
-        posefall.generate(make_recipe(tmp_path), tmp_path / "out")
+def test_only_different_shards_of_one_run_share_a_folder(dataset, tmp_path):
+    manifest = dataset.manifest
+    with claimed(tmp_path, manifest, False, Shard(1, 3)) as work:
+        with claimed(tmp_path, manifest, False, Shard.parse("3/3")):
+            assert work.is_dir()
+        for shard, replace in ((Shard(1, 3), False), (Shard(0, 2), False), (WHOLE, False), (Shard(2, 3), True)):
+            with pytest.raises(InputError, match="another run is writing"), claimed(tmp_path, manifest, replace, shard):
+                pass
+    assert not (tmp_path / ".work").exists()
+    for text in ("4/3", "0/0", "1", "-1/2", "a/b"):
+        with pytest.raises(InputError, match="a shard is I/N"):
+            Shard.parse(text)
+
+
+def test_a_finished_dataset_starts_no_blender_and_is_verified_again_only_when_touched(dataset, tmp_path):
+    out, recipe = shutil.copytree(dataset.root, tmp_path / "out"), make_recipe(tmp_path, **BOTH_CAMERAS)
+    assert "frames" in cli("verify", out, "--if-changed").stdout
+    posefall.generate(recipe, out, worker_command=["no such program"])
+    assert "unchanged" in cli("verify", out, "--if-changed").stdout
+    (out / "camera.json").write_text("{}")
+    assert cli("verify", out, "--if-changed").returncode == 1
+    (out / "coco/val.json").unlink()
+    assert not is_finished(out, dataset.manifest)
 
 
 def test_labels_are_the_same_under_both_engines(tmp_path):

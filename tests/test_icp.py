@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import binary_dilation
 
 from posefall.dataset.opening import stored_models
 from posefall.fitting.icp import refined
@@ -60,6 +61,12 @@ def test_icp_keeps_to_the_object_behind_a_bar_under_noise_and_holes(models, seed
     assert (
         error_mm(models[STAIRS], refined(models[STAIRS], CAMERA, depth_m, as_from_colour(true, rng), mask)[0], true) < 2
     )
+
+
+def test_icp_leaves_an_object_that_gives_no_readings_as_it_is(models):
+    labels = drawn(CAMERA, [(STAIRS, true := slanted(np.random.default_rng(0)))], [WALL])
+    for mask in (None, binary_dilation(labels.owners == 0, iterations=3)):
+        assert refined(models[STAIRS], CAMERA, labels.depth_m * (labels.owners < 0), true, mask).agreement is None
 
 
 def test_icp_refutes_a_pose_in_empty_space_and_leaves_one_that_it_cannot_see(models):

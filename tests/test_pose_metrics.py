@@ -8,7 +8,8 @@ import posefall
 from posefall import InputError
 from posefall.dataset.results import HEADER, Result, result_line
 from posefall.geometry.poses import random_rotation, rigid
-from posefall.metrics.pose_scores import area_under_curve, matched_errors, toolbox_area
+from posefall.metrics.pose_matching import matched_errors
+from posefall.metrics.pose_scores import area_under_curve, toolbox_area
 from still_lifes import BLOCK, DRUM, STAIRS, box, nudged, write_scene
 from support import cli
 
@@ -98,7 +99,9 @@ def test_without_depth_a_list_or_visibilities_the_rest_is_the_same(exam, scores,
 def test_a_file_from_a_spreadsheet_scores_the_same_and_a_bad_one_is_named(exam, scores, tmp_path):
     path, (_, *lines) = tmp_path / "r.csv", (exam / "results.csv").read_text().splitlines()
     quoted = [",".join(f'"{cell}"' for cell in line.split(",")) for line in lines]
-    path.write_text("\r\n".join([HEADER, *quoted, "", ",,,,,,"]), "utf-8-sig", newline="")
+    path.write_text(
+        "\r\n".join([HEADER, *quoted, "2,0,1,9,0 0 0 0 0 0 0 0 0,0 0 0,1", "", ",,,,,,"]), "utf-8-sig", newline=""
+    )
     assert posefall.evaluate_results(path, exam) == scores
     upright = "1 0 0 0 1 0 0 0 1"
     for line, message in {
@@ -116,8 +119,9 @@ def test_a_file_from_a_spreadsheet_scores_the_same_and_a_bad_one_is_named(exam, 
 
 
 def test_a_sure_estimate_takes_the_nearest_truth_even_if_that_costs_another_its_own():
-    errors = np.array([[1.0, 2.0], [0.5, 9.0]])[..., None].repeat(3, axis=2)
-    assert matched_errors(errors, np.array([1.0, 3.0, 10.0])).T.tolist() == [[0.5, np.inf], [1, np.inf], [1, 9]]
+    errors = np.array([[1.0, 2.0], [0.5, 9.0]])
+    taken = matched_errors(lambda row, column: errors[row, column], errors / 2, np.array([1.0, 3.0, 10.0]))
+    assert taken.T.tolist() == [[0.5, np.inf], [1, np.inf], [1, 9]]
 
 
 @pytest.mark.parametrize("seed", range(20))

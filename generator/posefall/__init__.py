@@ -9,6 +9,7 @@ from .version import __version__
 if TYPE_CHECKING:
     from .annotation.annotating import annotate
     from .dataset.exports.exporting import export
+    from .dataset.merging import merge
     from .dataset.opening import open_dataset
     from .dataset.reader import Dataset, Frame
     from .dataset.verify.whole import verify
@@ -36,6 +37,7 @@ __all__ = [
     "generate",
     "load_recipe",
     "load_run",
+    "merge",
     "open_dataset",
     "preview",
     "train",
@@ -59,6 +61,7 @@ _HOMES = {
     "evaluate": "trainers.evaluating",
     "evaluate_results": "scoring.results",
     "annotate": "annotation.annotating",
+    "merge": "dataset.merging",
     "load_run": "trainers.predictor",
 }
 

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from support import hub_folder
+import posefall
+from support import CHUNKS, hub_folder, make_recipe
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +18,10 @@ def real_data():
 def backbone():
     """The default one's folder."""
     return hub_folder("timm/resnet18.tv_in1k")
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory):
+    """The folder of a dataset of `CHUNKS`, as one worker makes it in one go."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    return posefall.generate(make_recipe(folder, **CHUNKS), folder / "out", workers=1).root

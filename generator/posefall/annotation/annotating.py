@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dataset.folder import locked
+from ..dataset.claims import locked
 from ..dataset.layout import WORK
-from ..errors import InputError, RunError
+from ..dataset.reader import StoredModel
+from ..errors import InputError, writing
 from ..geometry.poses import invert
 from ..listener import SILENT, Listener
 from .recording import Shot, read_models, read_recording, read_rough_poses
@@ -57,15 +58,15 @@ def annotate(
     for done, shot in enumerate(shots[1:], 2):
         tracker.add(shot.scan())
         listener.progress(done, 2 * len(shots))
-    tracker.finish(lambda number: shots[number].scan())
+    if not all(held := tracker.finish(lambda number: shots[number].scan())):
+        raise _unfit(used, held.index(False), poses)
 
     lock = locked(root)
     try:
         place = free_scene(root, split, scene, used)
         shutil.rmtree(root / WORK, ignore_errors=True)
-        kept = _write(SceneWriter(place, used), tracker, shots, Path(poses), listener)
-    except OSError as error:
-        raise RunError(f"cannot write to {root}: {error.strerror}") from error
+        with writing(root):
+            kept = _write(SceneWriter(place, used), tracker, shots, Path(poses), listener)
     finally:
         shutil.rmtree(root / WORK, ignore_errors=True)
         lock.release()
@@ -94,9 +95,13 @@ def _write(writer: SceneWriter, tracker: Tracker, shots: list[Shot], poses: Path
     is_doubtful = np.mean([one.is_refuted for one in verdicts], axis=0) > 0.5
     if (unfit := np.flatnonzero(is_doubtful | ~whole.is_seen)).size or not kept:
         number = int(unfit[0]) if unfit.size else int(whole.seen_through.argmax())
-        raise InputError(
-            f"the video does not show object {tracker.trajectory.bodies[number].model.obj_id} at or near pose "
-            f"{number + 1} of {poses}; correct that pose, or remove it if the object moves or stays hidden"
-        )
+        raise _unfit([body.model for body in tracker.trajectory.bodies], number, poses)
     writer.commit()
     return kept
+
+
+def _unfit(models: list[StoredModel], index: int, poses: str | Path) -> InputError:
+    return InputError(
+        f"the depth does not place object {models[index].obj_id} at or near pose {index + 1} of {poses}. Correct that "
+        "pose, or remove it if the object moves or stays hidden. One that is too flat to stand out has to be raised"
+    )

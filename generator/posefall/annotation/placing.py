@@ -18,6 +18,7 @@ Look = tuple[Scan, np.ndarray]
 ROUGHNESS_M, ROUGHNESS_DEG = 0.04, 30
 # So much of a radius to the side ICP makes up for by itself.
 _ICP_REACH = 0.3
+_WORSE = 0.85
 
 
 def overall_verdict(model: StoredModel, looks: Sequence[Look], world_from_model: np.ndarray) -> Verdict:
@@ -50,3 +51,12 @@ def _departure(model: StoredModel, rough: np.ndarray, pose: np.ndarray) -> tuple
     way_m = np.linalg.norm(transform(pose - rough, model.pivot_m))
     turn_deg = np.degrees(Rotation.from_matrix(pose[:3, :3] @ rough[:3, :3].T).magnitude())
     return float(way_m) / ROUGHNESS_M, turn_deg / ROUGHNESS_DEG
+
+
+def is_held(model: StoredModel, looks: Sequence[Look], world_from_model: np.ndarray) -> bool:
+    """Whether it would fit clearly worse a little way off, in any direction. A sheet fits anywhere on its table."""
+    merit = overall_verdict(model, looks, world_from_model).merit[0]
+    return all(
+        overall_verdict(model, looks, world_from_model @ rigid(None, way_m)).merit[0] < _WORSE * merit
+        for way_m in np.vstack([np.eye(3), -np.eye(3)]) * model.radius_m / 2
+    )

@@ -1,5 +1,6 @@
 """What `annotate` is given: a video's frames, the models, and rough poses."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..dataset.annotations import poses_from_entries
-from ..dataset.depth_files import PICTURES, DepthFile, depth_files, numbers_in
+from ..dataset.depth_files import DepthFile, colour_pictures, depth_files, numbers_in
 from ..dataset.layout import CameraFiles
 from ..dataset.opening import stored_models
 from ..dataset.reader import Dataset, StoredModel
@@ -17,7 +18,6 @@ from ..fitting.scan import Scan
 from ..geometry.camera import Camera
 from ..geometry.poses import is_rigid, nearest_rigid
 from ..models.bop_models import INFO_NAME, models_folder
-from ..models.files import find_files
 from ..models.material import read_image
 from ..recipe.calibration import camera_for
 
@@ -51,18 +51,12 @@ def read_recording(
             Shot(frame.image_id, frame.rgb_path, DepthFile(file.path, depth_scale or frame.depth_scale), frame.camera)
             for frame, file in zip(frames, files, strict=True)
         ]
-    depth = depth or place / "depth"
-    pictures = [
-        one for one in find_files([place], PICTURES) if not one.parent.resolve().is_relative_to(depth.resolve())
-    ]
-    if not pictures or not depth.is_dir():
-        raise InputError(
-            f"{place} is to hold the colour pictures, and {depth} the depth images; name theirs with --depth"
-        )
+    depth = depth or (place / "depth" if (place / "depth").is_dir() else place)
+    pictures = colour_pictures(place, depth)
     if not calibration:
         raise InputError(f"{place} has no scene_camera.json; name the camera's file with --calibration")
     # frame_10 comes after frame_9.
-    pictures.sort(key=lambda path: (path.parent, numbers_in(path) if path.stem.count(".") == 0 else (), path.name))
+    pictures.sort(key=lambda path: (path.parent, _order(path), path.name))
     camera = camera_for(calibration, raw, pictures[0], read_image(pictures[0], 2**16).shape)
     numbers = [own[0] for path in pictures if len(own := numbers_in(path)) == 1 and own[0] < 10**6]
     image_ids = numbers if len(set(numbers)) == len(pictures) else range(len(pictures))
@@ -70,12 +64,17 @@ def read_recording(
     return [Shot(*one, camera) for one in zip(image_ids, pictures, files, strict=True)]
 
 
+def _order(path: Path) -> list[float]:
+    """A number with a point is a time."""
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", path.stem)]
+
+
 def read_models(given: Path | None, recording: Path) -> dict[int, StoredModel]:
     """By default those of the dataset that the recording is in."""
     places = [given] if given else [recording, *recording.resolve().parents[:2]]
     for place in places:
         if folder := place if (place / INFO_NAME).is_file() else models_folder(place):
-            return stored_models(folder)
+            return stored_models(folder.resolve())
     raise InputError(
         f"{places[0]} has no models in BOP's layout; name with --models a dataset that has your objects, "
         "such as one that Posefall generated"

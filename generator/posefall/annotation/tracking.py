@@ -1,6 +1,7 @@
 """Follows the camera from frame to frame."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..fitting.normal_equations import motion
 from ..fitting.scan import Scan, Surfels
 from ..geometry.poses import invert, rigid, transform
 from .constraints import SCENE_WEIGHT, Body, scene_system
-from .placing import overall_verdict, placed
+from .placing import is_held, overall_verdict, placed
 from .trajectory import DAMPING, Station, Trajectory
 from .verdict import Verdict, judged
 
@@ -66,8 +67,11 @@ class Tracker:
         stations.append(Station(pose, self._surfels(scan, pose, _KEPT_SLACK_M), link))
         self._last, self._last_scan = len(stations) - 1, scan
 
-    def finish(self, scan_of: Callable[[int], Scan]) -> None:
-        """Optimises all poses together. `scan_of` reads a frame again."""
+    def finish(self, scan_of: Callable[[int], Scan]) -> list[bool]:
+        """Optimises all poses together, and says for each object whether depth holds it in its place.
+
+        `scan_of` reads a frame again.
+        """
         stations, poses, moved = self.trajectory.stations, self.trajectory.world_from_models, False
         tracked = [number for number, station in enumerate(stations) if station.is_tracked]
         chosen = {tracked[k] for k in np.linspace(0, len(tracked) - 1, _SECOND_LOOKS).astype(int)}
@@ -81,6 +85,10 @@ class Tracker:
             station = stations[number]
             station.surfels = self._surfels(scan_of(number), station.world_from_camera, _KEPT_SLACK_M)
         self.trajectory.optimise()
+        looks = [
+            (scan, invert(stations[k].world_from_camera)) for (scan, _), k in zip(looks, sorted(chosen), strict=True)
+        ]
+        return [is_held(*one) for one in zip(self._models, repeat(looks), self.trajectory.world_from_models)]
 
     def _starts(self, scan: Scan, world_from_last: np.ndarray) -> Iterator[np.ndarray]:
         """The likeliest first. After a jump, any one object that ICP finds again places the camera."""

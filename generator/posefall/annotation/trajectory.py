@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 
 from ..fitting.normal_equations import motion
@@ -63,4 +63,6 @@ class Trajectory:
         differences = sparse.kron(signs, np.eye(6), "csr")
         weights = sparse.bsr_array((stack[:, :, :6], np.arange(len(stack)), np.arange(len(stack) + 1)))
         normal = differences.T @ weights @ differences + sparse.diags_array(np.tile(DAMPING, count))
-        return spsolve(normal.tocsc(), differences.T @ stack[:, :, 6].ravel()).reshape(count, 6)
+        # The default ordering would take the objects first, and so join every frame to every other.
+        factors = splu(normal.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return factors.solve(differences.T @ stack[:, :, 6].ravel()).reshape(count, 6)

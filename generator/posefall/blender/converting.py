@@ -56,6 +56,7 @@ def convert_environment(path: Path, key: str, scratch: Path) -> None:
     objects = {thing: as_object(thing, number) for number, thing in enumerate(things)}
     brightness = brightness_at(poses, objects.values(), scene.world, scratch)
     kept = [*native, *(thing for thing in things if not thing.seen)]
+    _pack_images(owners)
     write_library(scratch / "library.blend", [objects[thing] for thing in kept], scene.world)
 
     cache.store("scenery", key, scenery.to_arrays())
@@ -65,6 +66,13 @@ def convert_environment(path: Path, key: str, scratch: Path) -> None:
     cache.store(
         "locations", key, {name: np.array(value) for name, value in index.items()} | {"used": np.array(used, str)}
     )
+
+
+def _pack_images(owners: list[Any]) -> None:
+    """So that the library serves on a machine which lacks the user's files."""
+    for image in {getattr(node, "image", None) for owner in owners for node in nodes_of(owner.node_tree)}:
+        if image and image.source in ("FILE", "TILED") and not image.packed_file:
+            image.pack()
 
 
 def _is_fog(data: Any) -> bool:

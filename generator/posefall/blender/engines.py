@@ -29,8 +29,8 @@ def find_gpus() -> tuple[str, list[str]]:
     return "NONE", []
 
 
-def use_cycles(scene: Any, device: str) -> str:
-    """Returns the device that was taken, in words."""
+def use_cycles(scene: Any, device: str, gpu: int | None = None) -> str:
+    """Returns the device that was taken, in words. `gpu` is an index into `find_gpus`; without one all are used."""
     _common(scene)
     scene.render.engine = "CYCLES"
     cycles = scene.cycles
@@ -50,10 +50,12 @@ def use_cycles(scene: Any, device: str) -> str:
         return "the CPU"
     preferences = bpy.context.preferences.addons["cycles"].preferences
     preferences.compute_device_type = backend
+    own = [entry for entry in preferences.get_devices_for_type(backend) if entry.type == backend]
+    chosen = own if gpu is None else [own[gpu]]
     for entry in preferences.devices:
-        entry.use = entry.type == backend
+        entry.use = entry in chosen
     cycles.device = "GPU"
-    return f"{', '.join(names)} ({backend})"
+    return f"{', '.join(entry.name for entry in chosen)} ({backend})"
 
 
 def use_eevee(scene: Any) -> str:

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from ..listener import Listener
 
-_SECONDS_BETWEEN_LINES = 15
+_SECONDS_BETWEEN_LINES = (15, 600)
 
 
 class ConsoleListener(Listener):
@@ -21,7 +21,7 @@ class ConsoleListener(Listener):
         columns = (
             BarColumn(),
             MofNCompleteColumn(),
-            TextColumn(unit),
+            TextColumn(unit + "{task.fields[rate]}"),
             TimeRemainingColumn(elapsed_when_finished=True),
         )
         self._bar = Progress(*columns, console=Console(stderr=True), speed_estimate_period=300)
@@ -36,17 +36,24 @@ class ConsoleListener(Listener):
             self._start = self._last_line = now
         if not frames_total:
             return
+        each_s = (now - self._start) / max(frames_done, 1)
+        rate = (f", {each_s:.2f} s each" if each_s > 0.1 else f", {1 / max(each_s, 1e-9):.0f} a second") * bool(
+            frames_done
+        )
         if sys.stderr.isatty():
             if not self._bar.tasks:
-                self._bar.add_task("")
+                self._bar.add_task("", rate="")
                 self._bar.start()
-            self._bar.update(self._bar.task_ids[0], completed=frames_done, total=frames_total)
-        elif frames_done and (frames_done == frames_total or now - self._last_line > _SECONDS_BETWEEN_LINES):
+            self._bar.update(self._bar.task_ids[0], completed=frames_done, total=frames_total, rate=rate)
+        elif frames_done and (frames_done == frames_total or now - self._last_line > self._gap_s(now)):
             self._last_line = now
-            each_s = (now - self._start) / frames_done
             left_min = each_s * (frames_total - frames_done) / 60
-            rate = f"{each_s:.2f} s each" if each_s > 0.1 else f"{1 / max(each_s, 1e-9):.0f} a second"
-            self.say(f"{frames_done}/{frames_total} {self._unit}, {rate}, {left_min:.1f} min left")
+            left = f"{left_min:.1f} min" if left_min < 120 else f"{left_min / 60:.1f} hours"
+            self.say(f"{frames_done}/{frames_total} {self._unit}{rate}, {left} left")
+
+    def _gap_s(self, now: float) -> float:
+        """Longer as the run goes on, so that a week's log stays readable."""
+        return min(max((now - self._start) / 100, _SECONDS_BETWEEN_LINES[0]), _SECONDS_BETWEEN_LINES[1])
 
     def __enter__(self) -> Self:
         return self

@@ -33,6 +33,10 @@ def commands() -> None:
     """Training data for object detection and 6D pose, from 3D models and a YAML recipe."""
 
 
+def _choice(*words: str) -> click.Choice:
+    return click.Choice(words, case_sensitive=False)
+
+
 def _takes_recipe(command: Callable[..., Any]) -> Callable[..., Any]:
     text = "Override a recipe key, as in camera.size=[320,240]. Repeatable."
     command = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=text)(command)
@@ -98,15 +102,16 @@ def preview(worker_command: Sequence[str] | None, recipe: Path, settings: tuple[
 @_takes_recipe
 @click.option("--out", type=_PATH, help="[default: datasets/<the recipe's name>]")
 @click.option("--replace", is_flag=True, help="Start afresh in a folder that holds a Posefall dataset.")
-@click.option("--workers", type=click.IntRange(min=1), default=1, help="Blender processes, which share the cores.")
+@click.option("--workers", type=click.IntRange(min=1), help="Blender processes. [default: by cores, memory and GPUs]")
+@click.option("--shard", metavar="I/N", help="Make only this share of the chunks.")
+@click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster, such as `auto`. --out must be shared.")
 @click.pass_obj
 def generate(
     worker_command: Sequence[str] | None,
     recipe: Path,
     settings: tuple[str, ...],
     out: Path | None,
-    replace: bool,
-    workers: int,
+    **options: Any,
 ) -> None:
     """Make, resume or grow a dataset."""
     from .. import generate, load_recipe
@@ -114,16 +119,33 @@ def generate(
 
     loaded = load_recipe(recipe, settings)
     with ConsoleListener() as listener:
-        dataset = generate(
-            loaded, out, replace=replace, workers=workers, listener=listener, worker_command=worker_command
-        )
+        dataset = generate(loaded, out, listener=listener, worker_command=worker_command, **options)
     click.echo(dataset.root)
 
 
 @commands.command()
+@click.argument("folders", type=_PATH, nargs=-1, required=True, metavar="FOLDER...")
+@click.option("--out", type=_PATH, required=True, help="A new folder, or one of those.")
+def merge(folders: tuple[Path, ...], out: Path) -> None:
+    """Join the folders that the shards of one run wrote."""
+    from .. import merge
+    from .console import ConsoleListener
+
+    with ConsoleListener("chunks") as listener:
+        click.echo(merge(folders, out, listener).root)
+
+
+@commands.command()
 @click.argument("dataset", type=_PATH)
-def verify(dataset: Path) -> None:
+@click.option("--if-changed", is_flag=True, help="Not if it passed with this option, and no file was touched since.")
+def verify(dataset: Path, if_changed: bool) -> None:
     """Check that labels, files and pixels agree; exit 1 if not."""
+    from ..dataset.verify import stamp
+
+    before = stamp.fingerprint(dataset) if if_changed and (dataset / "manifest.json").is_file() else None
+    if before and stamp.is_stamped(dataset, before):
+        click.echo("OK: unchanged since it was verified.")
+        return
     from .. import verify
     from .console import ConsoleListener
 
@@ -134,6 +156,8 @@ def verify(dataset: Path) -> None:
     if count := len(verdict.problems):
         click.echo(f"FAILED: {count} problem{'s' * (count > 1)}")
         sys.exit(1)
+    if before:
+        stamp.stamp(dataset, before)
     click.echo(
         f"OK: {verdict.frames} frames with {verdict.instances} instances. "
         f"Edges lie on the masks in {verdict.frames_on_edges} of the {verdict.frames_with_edges} that show an outline."
@@ -152,15 +176,19 @@ def report(dataset: Path, out: Path | None) -> None:
 
 @commands.command()
 @click.argument("dataset", type=_PATH)
-@click.option("--format", "name", type=click.Choice(["fat", "ycbv"], case_sensitive=False), required=True)
+@click.option("--format", "name", type=_choice("yolo", "coco", "webdataset", "fat", "ycbv"), required=True)
+@click.option("--task", type=_choice("detect", "segment", "pose"), help="For yolo. [default: detect]")
+@click.option("--masks", type=_choice("rle", "polygons"), help="For coco. [default: rle]")
+@click.option("--boxes", type=_choice("visible", "whole"), help="For both. [default: visible]")
+@click.option("--min-visibility", type=float, help="For both. [default: 0.1]")
 @click.option("--out", type=_PATH, help="[default: FORMAT in a generated dataset, else DATASET_FORMAT here]")
-def export(dataset: Path, name: str, out: Path | None) -> None:
-    """Write a dataset in Falling Things' or YCB-Video's format."""
+def export(dataset: Path, name: str, out: Path | None, **options: Any) -> None:
+    """Write a dataset in another format. The options of a generated one default to its recipe's."""
     from .. import export, open_dataset
     from .console import ConsoleListener
 
     with ConsoleListener() as listener:
-        folder = export(open_dataset(dataset), name, out, listener.progress)
+        folder = export(open_dataset(dataset), name, out, listener.progress, **options)
     click.echo(folder)
 
 

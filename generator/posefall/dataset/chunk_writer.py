@@ -17,9 +17,9 @@ from ..plan.scene import Scene
 from ..recipe.schema import Recipe
 from .annotations import info_entry, lens_entries, pose_entries, stored_depth, viewpoint_entry
 from .extra_maps import Shot, write_extra_maps
-from .layout import WORK, CameraFiles, Chunk, record_path
+from .layout import CameraFiles, Chunk, record_path
 from .run_lengths import run_lengths, tight_box
-from .storage import checksum, mask_png, picture_bytes, read_json, write_json, write_png
+from .storage import checksum, mask_png, picture_bytes, write_json, write_png
 
 _TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
 # BOP's own threshold, whatever the recipe's `min_visibility`.
@@ -29,16 +29,18 @@ BOP_LEAST_VISIBLE = 0.1
 class ChunkWriter:
     """Frames may be added from several threads and in any order. Nothing is in place until `commit`."""
 
-    def __init__(self, root: Path, chunk: Chunk, recipe: Recipe, obj_ids: list[int]) -> None:
+    def __init__(self, root: Path, aside: Path, chunk: Chunk, recipe: Recipe, obj_ids: list[int]) -> None:
         self._chunk, self._recipe, self._obj_ids = chunk, recipe, obj_ids
         self._final = root / chunk.place
-        self._aside = root / WORK / chunk.place.replace("/", "-")
+        self._aside = aside / "chunk"
+        # Folder by folder, so that nothing comes back into being once a later run has cleared `aside` away.
+        self._aside.mkdir()
         self._frames: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in recipe.camera_names}
         self._tables = (*_TABLES, *["scene_gt_keypoints"] * recipe.has_keypoints)
         self._checksums: dict[str, int] = {}
         for name in self._frames:
             for kind in ("rgb", "depth", "mask", "mask_visib"):
-                CameraFiles(self._aside, name).folder(kind).mkdir(parents=True)
+                CameraFiles(self._aside, name).folder(kind).mkdir()
 
     def add_picture(self, scene: Scene, view_index: int, member: RigCamera, rgb: np.ndarray) -> None:
         path = self._picture_path(scene, view_index, member)
@@ -163,10 +165,3 @@ def target_entries(scene_id: int, image_id: int, instances: Iterable[tuple[int, 
     counts = Counter(obj_id for obj_id, info in instances if info["visib_fract"] >= BOP_LEAST_VISIBLE)
     place = {"scene_id": scene_id, "im_id": image_id}
     return [place | {"obj_id": obj_id, "inst_count": count} for obj_id, count in sorted(counts.items())]
-
-
-def chunk_record(root: Path, chunk: Chunk) -> dict[str, Any]:
-    """How many scenes the chunk on disk holds, which is 0 if it is absent, and the time that they took."""
-    place = root / chunk.place
-    whole = place.exists() and record_path(place).exists()
-    return read_json(record_path(place)) if whole else {"scenes": 0, "seconds": {}}

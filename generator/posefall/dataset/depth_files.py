@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from ..errors import InputError
 from ..models.files import find_files
@@ -50,6 +51,20 @@ def numbers_in(path: Path) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", path.stem)))
 
 
+def colour_pictures(place: Path, depth: Path) -> list[Path]:
+    """Without what lies in the depth's folder within `place`. Where they share one, it is those that have colour."""
+    found, folder = find_files([place], PICTURES), depth.resolve()
+    apart = [path for path in found if not path.parent.resolve().is_relative_to(folder)]
+    if not (pictures := apart or [path for path in found if _mode(path) in ("RGB", "RGBA")]):
+        raise InputError(f"{place} holds no colour pictures; give those and the depth images a folder each")
+    return pictures
+
+
+def _mode(path: Path) -> str:
+    with reading(path), Image.open(path) as image:
+        return image.mode
+
+
 def depth_files(pictures: list[Path], place: Path, scale_mm: float | None) -> list[DepthFile]:
     """Each picture's: the one with its name, or else the one with its numbers, as depth_07.png is for color_07.jpg."""
     if scale_mm is None or not 0 < scale_mm < math.inf:
@@ -60,7 +75,9 @@ def depth_files(pictures: list[Path], place: Path, scale_mm: float | None) -> li
     if len(found) == len(pictures) == 1:
         return [DepthFile(found[0], scale_mm)]
     own = {one.resolve() for one in pictures}
-    found = [one for one in found if one.resolve() not in own]
+    if any(one.resolve() in own for one in found):
+        # Beside them may lie other pictures, and label images.
+        found = [one for one in found if one.suffix.lower() == ".npy" or _mode(one)[0] in "IF"]
     keys: tuple[Callable[[Path], Hashable], ...] = (lambda path: path.stem, numbers_in)
     tables: list[dict[Hashable, list[Path]]] = [defaultdict(list) for _ in keys]
     for key, table in zip(keys, tables, strict=True):

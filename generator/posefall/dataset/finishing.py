@@ -1,19 +1,24 @@
 """The files that describe a whole dataset, written once its chunks are there."""
 
+import json
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..recipe.schema import Recipe
+from ..models.bop_models import INFO_NAME
 from .annotations import nominal_camera
-from .chunk_writer import chunk_record, target_entries
+from .chunk_writer import target_entries
 from .coco import write_coco
-from .exports.exporting import EXPORTS, export
-from .layout import MANIFEST, TARGETS, Chunk
+from .exports.exporting import export, export_folders, export_problems, output_of
+from .layout import MANIFEST, MODEL_FOLDERS, TARGETS, record_path
+from .manifest import claims_to_be_complete
 from .opening import open_dataset
+from .progress import missing_places
 from .reader import Dataset
-from .storage import replacing, write_json
+from .shard_reader import CropDataset
+from .storage import read_json, replacing, write_json
 
 _DESCRIPTION = """\
 # Synthetic dataset {form}
@@ -26,9 +31,10 @@ Lengths are millimetres. Cameras follow OpenCV, with the centre of the top-left 
 _DEPTH = "Depth is camera z divided by each image's `depth_scale`, and 0 where there is no reading.\n"
 
 
-def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks: list[Chunk]) -> Dataset:
-    dataset, crops = open_dataset(root), recipe.layout.kind == "single"
-    camera = next(dataset.frames()).camera
+def finish_dataset(root: Path, manifest: dict[str, Any]) -> Dataset:
+    write_json(root / MANIFEST, manifest, indent=1)
+    dataset = open_dataset(root)
+    camera, crops, output = next(dataset.frames()).camera, isinstance(dataset, CropDataset), output_of(dataset)
     with replacing(root / "dataset_info.md") as file:
         file.write(
             _DESCRIPTION.format(
@@ -44,28 +50,50 @@ def finish_dataset(root: Path, recipe: Recipe, manifest: dict[str, Any], chunks:
     if not crops:
         write_json(root / "camera.json", nominal_camera(camera), indent=1)
         if "test" in dataset.splits:
-            write_json(root / TARGETS, bop_targets(dataset))
+            with replacing(root / TARGETS) as file:
+                file.writelines(targets_text(dataset))
     for split in dataset.splits:
-        if "coco" in recipe.output.formats:
-            write_coco(dataset, split, recipe.output)
+        if "coco" in output.formats:
+            write_coco(dataset, split, output)
         else:
             (root / "coco" / f"{split}.json").unlink(missing_ok=True)
     seconds: Counter[str] = Counter()
-    for name in EXPORTS.keys() & recipe.output.formats:
+    for name in export_folders(output.formats):
         start = time.perf_counter()
         export(dataset, name)
         seconds.update({"exports": time.perf_counter() - start})
-    for chunk in chunks:
-        seconds.update(chunk_record(root, chunk)["seconds"])
+    for place in manifest["chunks"]:
+        seconds.update(read_json(record_path(root / place))["seconds"])
     done = {"complete": True, "seconds": {stage: round(total, 2) for stage, total in seconds.items()}}
     write_json(root / MANIFEST, manifest | done, indent=1)
     return open_dataset(root)
 
 
-def bop_targets(dataset: Dataset) -> list[dict[str, int]]:
-    targets = []
-    for frame in dataset.frames("test", camera=""):
-        targets += target_entries(
-            int(frame.files.chunk.name), frame.image_id, ((one.obj_id, one.info) for one in frame.instances)
-        )
-    return targets
+def is_finished(root: Path, manifest: dict[str, Any]) -> bool:
+    """Whether a run with this manifest would find nothing to do. It reads no picture."""
+    if not claims_to_be_complete(root):
+        return False
+    old = read_json(root / MANIFEST)
+    if (old["chunks"], old["recipe"]["output"]) != (manifest["chunks"], manifest["recipe"]["output"]):
+        return False
+    if missing_places(root, manifest) or not all((root / name / INFO_NAME).is_file() for name in MODEL_FOLDERS):
+        return False
+    dataset = open_dataset(root)
+    formats, names = output_of(dataset).formats, ["dataset_info.md"]
+    if not isinstance(dataset, CropDataset):
+        names += ["camera.json", *[TARGETS] * ("test" in dataset.splits)]
+        names += [f"coco/{split}.json" for split in dataset.splits if "coco" in formats]
+    problems = (problem for name in export_folders(formats) for problem in export_problems(dataset, name, False))
+    return all((root / name).is_file() for name in names) and not any(problems)
+
+
+def targets_text(dataset: Dataset) -> Iterator[str]:
+    """BOP's list of what is to be found in the test split."""
+    yield "["
+    separator = "\n"
+    for frame in dataset.frames("test", camera="", viewpoints=False):
+        instances = ((one.obj_id, one.info) for one in frame.instances)
+        for entry in target_entries(int(frame.files.chunk.name), frame.image_id, instances):
+            yield separator + json.dumps(entry)
+            separator = ",\n"
+    yield "\n]\n"

@@ -11,6 +11,8 @@ from ..recipe.schema import Recipe
 MANIFEST = "manifest.json"
 # Whatever is not yet whole lies here, and is renamed into place when it is.
 WORK = ".work"
+LOCK = ".lock"
+MODEL_FOLDERS = ("models", "models_eval")
 LOG = "blender.log"
 REPORT = "report.html"
 TARGETS = "test_targets_bop19.json"

@@ -24,17 +24,20 @@ _FREE_KEYS = (
     "output.formats",
     "output.boxes",
     "output.min_visibility",
+    "output.masks",
+    "output.task",
     "layout.per_object",
 )
 _PATH_KEYS = ("path", "textures", "dataset", "calibration")
 
 
-def new_manifest(recipe: Recipe, assets: Assets, root: Path, blender_version: str) -> dict[str, Any]:
+def new_manifest(recipe: Recipe, assets: Assets, root: Path) -> dict[str, Any]:
+    """Blender's version is left for the caller to add, who may not have to start it."""
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "complete": False,
-        "versions": {"posefall": __version__, "blender": blender_version},
+        "versions": {"posefall": __version__},
         "objects": {str(item.obj_id): item.model.name for item in assets.catalogue.items},
         "cameras": recipe.camera_names,
         "views": recipe.view_count,
@@ -76,6 +79,10 @@ def is_ours(root: Path) -> bool:
         return False
 
 
+def claims_to_be_complete(root: Path) -> bool:
+    return is_ours(root) and bool(read_json(root / MANIFEST).get("complete"))
+
+
 def read_manifest(root: Path) -> dict[str, Any] | None:
     """None if the file is another program's."""
     manifest = read_json(root / MANIFEST)
@@ -98,8 +105,8 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     for name in {**old["assets"], **new["assets"]}:
         if old["assets"].get(name) != new["assets"].get(name):
             yield f"the files of {name} have changed"
-    if old["versions"]["posefall"] != __version__:
-        yield f"it was made by Posefall {old['versions']['posefall']} and this is {__version__}"
+    if old["versions"]["posefall"] != new["versions"]["posefall"]:
+        yield f"Posefall was {old['versions']['posefall']} and is now {new['versions']['posefall']}"
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

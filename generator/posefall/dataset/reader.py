@@ -203,7 +203,7 @@ class Dataset:
         tables = [table for chunks in self.chunks.values() for table in chunks[0].glob("scene_camera*.json")]
         return sorted({table.stem.removeprefix("scene_camera").lstrip("_") for table in tables}) or [""]
 
-    def frames(self, split: str | None = None, camera: str | None = None) -> Iterator[Frame]:
+    def frames(self, split: str | None = None, camera: str | None = None, viewpoints: bool = True) -> Iterator[Frame]:
         """Chunk by chunk; by default of all splits and all cameras."""
         for kind, name, known in (("split", split, self.splits), ("camera", camera, self.cameras)):
             if name is not None and name not in known:
@@ -213,7 +213,7 @@ class Dataset:
             for one_split in (self.splits if split is None else [split])
             for chunk in self.chunks[one_split]
             for one_camera in (self.cameras if camera is None else [camera])
-            for frame in self.read_chunk(one_split, chunk, one_camera)
+            for frame in self.read_chunk(one_split, chunk, one_camera, viewpoints)
         )
 
     def has_poses(self, chunk: Path) -> bool:

@@ -25,3 +25,11 @@ def compressed(runs: dict[str, Any]) -> dict[str, Any]:
 def tight_box(runs: dict[str, Any]) -> list[int]:
     """COCO's left, top, width and height, given the list form."""
     return [int(value) for value in coco_mask.toBbox(compressed(runs))]
+
+
+def cut_out(runs: dict[str, Any]) -> tuple[np.ndarray, Window]:
+    """The mask within its box, and that box, given the list form."""
+    (left, top, width, height), rows = tight_box(runs), runs["size"][0]
+    ends = np.clip(np.cumsum(runs["counts"]) - left * rows, 0, width * rows)
+    columns = (np.arange(len(ends)) % 2 == 1).repeat(np.diff(ends, prepend=0)).reshape(width, rows)
+    return columns.T[top : top + height], Window(left, top, left + width, top + height)

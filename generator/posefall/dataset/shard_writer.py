@@ -14,15 +14,15 @@ from ..labels.window import image_window
 from ..plan.scene import Scene
 from ..recipe.schema import Recipe
 from .annotations import pose_entries, viewpoint_entry
-from .layout import WORK, Chunk, record_path
+from .layout import Chunk, record_path
 from .storage import checksum, mask_png, picture_bytes, write_json
 
 
 class ShardWriter:
     """Crops may be added from several threads and in any order. Nothing is in place until `commit`."""
 
-    def __init__(self, root: Path, chunk: Chunk, recipe: Recipe) -> None:
-        self._root, self._chunk, self._recipe = root, chunk, recipe
+    def __init__(self, root: Path, aside: Path, chunk: Chunk, recipe: Recipe) -> None:
+        self._root, self._aside, self._chunk, self._recipe = root, aside, chunk, recipe
         self._members: dict[int, dict[str, bytes]] = {number: {} for number in chunk.scenes}
 
     def add_picture(self, scene: Scene, view_index: int, member: RigCamera, rgb: np.ndarray) -> None:
@@ -48,10 +48,8 @@ class ShardWriter:
         members["mask.png"] = mask_png(silhouette.nearness > 0, silhouette.window, image_window(camera))
 
     def commit(self, seconds: dict[str, float]) -> None:
-        final = self._root / self._chunk.place
-        aside = self._root / WORK / self._chunk.place.replace("/", "-")
-        for folder in (aside.parent, final.parent):
-            folder.mkdir(exist_ok=True)
+        final, aside = self._root / self._chunk.place, self._aside / "chunk.tar"
+        final.parent.mkdir(exist_ok=True)
         with tarfile.open(aside, "w", format=tarfile.USTAR_FORMAT) as tar:
             for number, members in self._members.items():
                 for suffix, content in sorted(members.items()):
@@ -59,6 +57,7 @@ class ShardWriter:
                     entry.size = len(content)
                     tar.addfile(entry, io.BytesIO(content))
         record = {"scenes": len(self._chunk.scenes), "seconds": seconds, "crc32": checksum(aside)}
+        write_json(record_path(aside), record)
         # The record comes last, so that a tar with an older record, or none, counts as unfinished.
         aside.replace(final)
-        write_json(record_path(final), record)
+        record_path(aside).replace(record_path(final))

@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import shutil
 import struct
 import tarfile
 import zipfile
@@ -34,6 +36,14 @@ def replacing(path: Path) -> Iterator[IO[str]]:
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:
     with replacing(path) as file:
         file.write(json.dumps(content, indent=indent, allow_nan=False) + "\n")
+
+
+def link(source: str | Path, path: str | Path) -> None:
+    """Or copy, where the file system cannot."""
+    try:
+        os.link(Path(source).resolve(), path)
+    except OSError:
+        shutil.copyfile(source, path)
 
 
 def write_png(file: Path | IO[bytes], pixels: np.ndarray) -> None:

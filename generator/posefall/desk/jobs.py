@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..blender.extracting import write_background, write_models
-from ..cores import usable_cores
 from ..dataset.opening import open_dataset
 from ..listener import Listener
+from ..machine import usable_cores
 from ..recipe.controls import short_path
 from ..recipe.loading import load_recipe
 from ..recipe.rewriting import data_of
@@ -28,7 +28,7 @@ _LOCATION, _BACKGROUND = "3D cursor", "background.blend"
 
 def render(office: "Office", path: str, text: str, place: dict[str, Any], engine: str) -> None:
     recipe = load_recipe(path, [f"renderer.engine={engine}"], text=text)
-    assets, studio = load_assets(recipe, office.worker_command), Studio(office.folder, lambda: None)
+    assets, studio = load_assets(recipe, office.worker_command), Studio(office.folder, lambda scene: None)
     scene = scene_at(recipe, assets, place["split"], place["number"], RecordingPhysics())
     view = scene.views[place["view"]]
     office.tell(status=studio.start(recipe.renderer, usable_cores(), recipe.layout.kind == "single"))

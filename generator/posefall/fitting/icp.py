@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import binary_erosion, gaussian_filter1d, maximum_filter1d
 from scipy.spatial.transform import Rotation
 from trimesh.creation import icosahedron
 
@@ -35,6 +35,7 @@ _TURNS = Rotation.from_rotvec(math.radians(32) * icosahedron().vertices).as_matr
 _DOUBT, _BINS, _MOST_DISTANCES = 0.35, 141, 3
 # The narrowest gate: three deviations of a consumer camera's noise at 1 m. It grows with the square of the distance.
 _NOISE_M = 0.006
+_LEAST_READ = 0.3  # of its pixels, or else the depth says nothing of it
 _MARGIN = 0.3  # of the box
 _OFF_MASK = 0.25  # what a pixel counts for that the network did not give to the object
 # Taken off a fit, so that colour decides where depth cannot: for each radian that it has turned, and for the squares
@@ -75,9 +76,15 @@ def refined(
     """
     centre_m, rotation = transform(camera_from_model, model.pivot_m), camera_from_model[:3, :3]
     patch = _patch(model, camera, depth_m, mask, camera_from_model, _ROUNDS[0].pixels)
-    if centre_m[2] < NEAR_M or not patch or not patch.depth_m[patch.weights == 1].any():
+    if centre_m[2] < NEAR_M or not patch:
         return Fit(camera_from_model, None)
-    if not len(shares := _likely_distances(model, patch, camera_from_model, doubt)):
+    drawn_m = label_view(patch.camera, [(*model.simplified(_ROUNDS[0].fineness), camera_from_model)], 0).depth_m
+    # Its rim may lie on the background.
+    inner = binary_erosion(shown := (drawn_m > 0) & (patch.weights == 1), border_value=1)
+    inner = inner if inner.sum() > shown.sum() / 4 else shown
+    if np.count_nonzero(patch.depth_m[inner]) <= _LEAST_READ * inner.sum():
+        return Fit(camera_from_model, None)
+    if not len(shares := _likely_distances(patch, drawn_m, model.radius_m / centre_m[2], doubt)):
         return Fit(camera_from_model, 0)
     starts = [(rotation, share) for share in (1, *shares)] + [(turn @ rotation, shares[0]) for turn in _TURNS]
     poses = [rigid(own, centre_m * share - own @ model.pivot_m) for own, share in starts]
@@ -125,13 +132,12 @@ def _patch(
     return _Patch(grid, np.array(sampled(depth_m), float), weights)
 
 
-def _likely_distances(model: StoredModel, patch: _Patch, pose: np.ndarray, doubt: float) -> np.ndarray:
+def _likely_distances(patch: _Patch, drawn_m: np.ndarray, radius_rad: float, doubt: float) -> np.ndarray:
     """As multiples of the pose's own, the likeliest first. The others are of what is before and behind it."""
-    drawn_m = label_view(patch.camera, [(*model.simplified(_ROUNDS[0].fineness), pose)], 0).depth_m
     both = (drawn_m > 0) & (patch.depth_m > 0)
     ratios, span = np.log(patch.depth_m[both] / drawn_m[both]), (-doubt, doubt)
     counts, middles = np.histogram(ratios, _BINS, span, weights=patch.weights[both] ** 2)[0], np.linspace(*span, _BINS)
-    width = max(0.15 * model.radius_m / transform(pose, model.pivot_m)[2] / (middles[1] - middles[0]), 1)
+    width = max(0.15 * radius_rad / (middles[1] - middles[0]), 1)
     counts = gaussian_filter1d(counts, width, mode="constant") * np.exp(-np.square(middles / doubt))
     peaks = np.flatnonzero((counts == maximum_filter1d(counts, 7)) & (counts > 0.1 * counts.max()))
     return np.exp(middles[peaks[np.argsort(-counts[peaks])][:_MOST_DISTANCES]])

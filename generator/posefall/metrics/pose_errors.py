@@ -27,7 +27,7 @@ class Gauge:
     symmetries: Symmetries
 
     @cached_property
-    def _motions(self) -> np.ndarray:
+    def motions(self) -> np.ndarray:
         return self.symmetries.motions(_CONTINUOUS_STEPS)
 
     def add_m(self, estimated: np.ndarray, true: np.ndarray) -> float:
@@ -52,7 +52,7 @@ class Gauge:
         self, estimated: np.ndarray, true: np.ndarray, seen: Callable[[np.ndarray], np.ndarray]
     ) -> float:
         """A few vertices rule out most of the symmetries."""
-        alike, wanted = true @ self._motions, seen(transform(estimated, self.vertices_m))
+        alike, wanted = true @ self.motions, seen(transform(estimated, self.vertices_m))
         some = slice(None, None, max(len(wanted) // _PROBES, 1))
         probes = seen(self.vertices_m[some] @ alike[:, :3, :3].transpose(0, 2, 1) + alike[:, None, :3, 3])
         bounds, least = np.linalg.norm(probes - wanted[some], axis=2).max(axis=1), np.inf

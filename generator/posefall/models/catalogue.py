@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cores import usable_cores
 from ..errors import InputError
+from ..machine import usable_cores
 from ..recipe.schema import Recipe, blamed_on
 from .bop_models import bop_id, models_folder, read_info
 from .container import bin_model

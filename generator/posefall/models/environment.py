@@ -102,7 +102,7 @@ def open_environment(path: Path, blender: Blender) -> list[Location]:
         own = cache.file_digest(path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    # A library is for the Blender that wrote it, and refers to textures by where they are.
+    # A library is for the Blender that wrote it, and the file finds its textures from where it is.
     key = cache.digest_of(own, str(path.resolve()), blender("version"))
     index = cache.recall("locations", key)
     stored = all(cache.entry_path(*entry).exists() for entry in (("scenery", key), ("library", key, ".blend")))

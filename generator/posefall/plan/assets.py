@@ -43,7 +43,7 @@ class Assets:
             *self.catalogue.containers,
         ]
         meshes = [model.source.path for model in models if isinstance(model.source, MeshFile)]
-        pictures = [path for paths in self._pictures().values() for path in paths]
+        pictures = [path for paths in self.pictures().values() for path in paths]
         return meshes + pictures + [environment.path for environment in self._environments()]
 
     def _environments(self) -> list[Environment]:
@@ -53,7 +53,7 @@ class Assets:
     def _real_views(self) -> list[RealView]:
         return [view for views in self.replayed.values() for view in views.values()]
 
-    def _pictures(self) -> dict[str, list[Path]]:
+    def pictures(self) -> dict[str, list[Path]]:
         return {
             "environment maps": self.hdris,
             "textures": [path for sets in self.textures for maps in sets for path in astuple(maps) if path],
@@ -75,5 +75,5 @@ class Assets:
                 (view.camera, view.obj_ids, view.camera_from_models.round(9).tolist()) for view in self._real_views()
             ],
         }
-        lists |= {name: list(map(file_digest, paths)) for name, paths in self._pictures().items()}
+        lists |= {name: list(map(file_digest, paths)) for name, paths in self.pictures().items()}
         return digests | {name: digest_of(parts) for name, parts in lists.items() if parts}

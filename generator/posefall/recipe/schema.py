@@ -21,7 +21,7 @@ from .splits import Fraction, Splits
 MOST_VIEWS = 10_000
 
 Quality = Literal["draft", "standard", "reference"]
-Format = Annotated[Literal["bop", "coco", "fat", "ycbv", "crops"], AnyCase]
+Format = Annotated[Literal["bop", "coco", "yolo", "webdataset", "fat", "ycbv", "crops"], AnyCase]
 
 # Crops have no floor, so their cameras may be anywhere.
 _DEFAULTS_FOR_SINGLE = {
@@ -55,14 +55,18 @@ class Crop(Section):
 
 class Output(Section):
     formats: Annotated[tuple[Format, ...], OneOrMany] = ("bop", "coco")
-    """The BOP tree is always written; `coco` adds one file per split, and [`fat` and `ycbv`](formats.md) a folder
-    each. With `layout.kind: single` it is `[crops]`"""
+    """The BOP tree is always written; `coco` adds one file per split, and [the others](formats.md) a folder each.
+    With `layout.kind: single` it is `[crops]`"""
     image: Annotated[Literal["jpg", "png"], AnyCase] = "jpg"
     """`jpg`, at quality 95 without chroma subsampling, or `png`"""
     boxes: Annotated[Literal["visible", "whole"], AnyCase] = "visible"
-    """What `bbox` bounds in `coco/`: the `visible` or the `whole` mask"""
+    """What `bbox` bounds in `coco/`, and a box in `yolo/`: the `visible` or the `whole` mask"""
     min_visibility: Fraction = 0.1
-    """Below it an instance is `iscrowd` in `coco/`"""
+    """Below it an instance is `iscrowd` in `coco/`, and left out of `yolo/`"""
+    masks: Annotated[Literal["rle", "polygons"], AnyCase] = "rle"
+    """In `coco/`: `rle`, or `polygons` for the readers that take nothing else"""
+    task: Annotated[Literal["detect", "segment", "pose"], AnyCase] = "detect"
+    """What `yolo/` is for: `detect`, `segment` or `pose`"""
     crop: Crop = Crop()
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..cores import usable_cores
 from ..dataset.layout import REPORT
 from ..dataset.reader import Dataset
 from ..dataset.shard_reader import CropDataset
 from ..dataset.storage import replacing
 from ..errors import InputError
+from ..machine import usable_cores
 from ..version import __version__
 from .cautions import cautions, uncovered
 from .charts import heat_map, histogram

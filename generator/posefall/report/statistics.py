@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cores import usable_cores
 from ..dataset.reader import Dataset, Frame, StoredModel
 from ..dataset.shard_reader import CropDataset
 from ..dataset.storage import reading
 from ..errors import InputError
 from ..geometry.viewpoint import angles_deg, view_from_model
+from ..machine import usable_cores
 
 _MOST_SHARDS = 40
 _SAMPLED_PICTURES = 400

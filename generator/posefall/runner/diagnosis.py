@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from .. import cache
-from ..cores import usable_cores
 from ..errors import InputError, RunError
+from ..machine import usable_cores
 from ..recipe.schema import Renderer
 from ..version import __version__
 from .process import Worker

@@ -1,28 +1,28 @@
 """`generate`: make the chunks that are missing."""
 
-import queue
-import threading
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
 from pathlib import Path
 
-from ..cores import usable_cores
-from ..dataset.chunk_writer import chunk_record
-from ..dataset.finishing import finish_dataset
-from ..dataset.folder import check_folder, check_inputs_survive, claimed
-from ..dataset.layout import LOG, Chunk, plan_chunks
-from ..dataset.manifest import new_manifest
+from ..dataset.claims import WHOLE, Shard, claimed, turn
+from ..dataset.finishing import finish_dataset, is_finished
+from ..dataset.folder import check_folder, check_inputs_survive
+from ..dataset.layout import Chunk, plan_chunks
+from ..dataset.manifest import claims_to_be_complete, new_manifest
 from ..dataset.model_writer import write_models
+from ..dataset.opening import open_dataset
+from ..dataset.progress import missing_places, stored_scenes
 from ..dataset.reader import Dataset
-from ..errors import RunError
+from ..errors import InputError, writing
 from ..listener import SILENT, Listener
-from ..plan.assets import Assets
 from ..recipe.schema import Recipe
+from .crew import LocalCrew
 from .gathering import load_assets
-from .process import Worker
-from .starting import start_for
+from .hand import Hand, Job
 from .summary import location_list, object_table
+from .supervising import Crew, Supervisor
+from .watching import patience_s
 
 
 def generate(
@@ -30,70 +30,86 @@ def generate(
     out: str | Path | None = None,
     *,
     replace: bool = False,
-    workers: int = 1,
+    workers: int | None = None,
+    shard: str | None = None,
+    ray: str | None = None,
     listener: Listener = SILENT,
     worker_command: Sequence[str] | None = None,
 ) -> Dataset:
     """Make, resume or grow the dataset in `out`, by default `datasets/<the recipe's name>`.
 
-    `worker_command` starts a worker under a Blender executable; without it, workers run on the bpy wheel.
+    `shard` is "I/N", and `ray` a cluster's address. `worker_command` starts a worker under a Blender executable;
+    without it, workers run on the bpy wheel.
     """
-    root = Path("datasets", recipe.name) if out is None else Path(out)
+    root, share = Path("datasets", recipe.name) if out is None else Path(out), Shard.parse(shard) if shard else WHOLE
+    _check_options(replace, workers, share, ray)
     with ExitStack() as stack:
-        crew = [stack.enter_context(Worker(worker_command))]
-        assets = load_assets(recipe, worker_command)
-        listener.say("\n".join(filter(None, [object_table(assets.catalogue), location_list(assets)])))
-        manifest = new_manifest(recipe, assets, root, crew[0].call("version"))
+
+        def first_hand() -> Hand:
+            stack.callback((hand := Hand(worker_command)).clean_up)
+            return hand
+
+        # Blender loads while the assets do, unless there is likely to be nothing for it to do.
+        first = first_hand() if replace or not claims_to_be_complete(root) else None
+        job = Job(recipe, load_assets(recipe, worker_command))
+        listener.say("\n".join(filter(None, [object_table(job.assets.catalogue), location_list(job.assets)])))
+        manifest = new_manifest(recipe, job.assets, root)
         check_folder(root, manifest, replace)
         if replace:
-            check_inputs_survive(root, assets.paths)
-        chunks = plan_chunks(recipe, assets)
-        count = max(min(workers, len(chunks)), 1)
-        crew += [stack.enter_context(Worker(worker_command)) for _ in range(count - 1)]
-        descriptions = [start_for(recipe, worker, max(usable_cores() // count, 1)) for worker in crew]
-        listener.say(f"Rendering with {descriptions[0]}")
-        try:
-            with claimed(root, manifest, replace):
-                missing = [c for c in chunks if chunk_record(root, c)["scenes"] < len(c.scenes)]
-                if kept := len(chunks) - len(missing):
-                    listener.say(f"Keeping {kept} finished chunk{'s' * (kept > 1)} in {root}")
-                _make_chunks(recipe, assets, root, missing, crew, listener)
-                return finish_dataset(root, recipe, manifest, chunks)
-        except OSError as error:
-            raise RunError(f"cannot write {error.filename or root}: {error.strerror or error}") from error
+            check_inputs_survive(root, job.assets.paths)
+        elif is_finished(root, manifest):
+            listener.say(f"{root} is already finished")
+            return open_dataset(root)
+        first, chunks = first or first_hand(), share.share_of(plan_chunks(recipe, job.assets))
+        manifest["versions"]["blender"] = first.version()
+        # Before the folder is touched, since an engine may not start.
+        crew: Crew
+        if ray:
+            from .cluster import RayCrew
+
+            first.clean_up()
+            crew = cluster = RayCrew(ray, job, manifest["versions"]["blender"])
+            dismiss, description = cluster.close, cluster.description
+        else:
+            crew = local = stack.enter_context(closing(LocalCrew(first, worker_command)))
+            dismiss, description = (
+                local.close,
+                local.assemble(job, chunks if replace else _missing(root, chunks), workers),
+            )
+        stack.callback(dismiss)
+        listener.say(f"Rendering with {description}")
+        with writing(root), claimed(root, manifest, replace, share) as work:
+            missing = _missing(root, chunks)
+            if kept := len(chunks) - len(missing):
+                listener.say(f"Keeping {kept} finished chunk{'s' * (kept > 1)} in {root}")
+
+            def add_models() -> None:
+                with turn(root):
+                    write_models(root, job.assets.catalogue.items)
+
+            try:
+                frames_per_scene = recipe.view_count * len(recipe.camera_names)
+                Supervisor(crew, root, work, frames_per_scene, listener).make(missing, bool(kept), add_models)
+            finally:
+                # Also after Ctrl-C, and before the folder is given up.
+                dismiss()
+            with turn(root):
+                if left := len(missing_places(root, manifest)):
+                    listener.say(f"This shard is done. {root} still lacks {left} of {len(manifest['chunks'])} chunks.")
+                elif not is_finished(root, manifest):
+                    finish_dataset(root, manifest)
+            return open_dataset(root)
 
 
-def _make_chunks(
-    recipe: Recipe, assets: Assets, root: Path, chunks: list[Chunk], crew: list[Worker], listener: Listener
-) -> None:
-    waiting: queue.SimpleQueue[Chunk] = queue.SimpleQueue()
-    for chunk in chunks:
-        waiting.put(chunk)
-    total = sum(len(chunk.scenes) for chunk in chunks) * recipe.view_count * len(recipe.camera_names)
-    done, counting = 0, threading.Lock()
+def _missing(root: Path, chunks: list[Chunk]) -> list[Chunk]:
+    return [chunk for chunk in chunks if stored_scenes(root / chunk.place) < len(chunk.scenes)]
 
-    def count_frame() -> None:
-        nonlocal done
-        with counting:
-            done += 1
-            listener.progress(done, total)
 
-    def drive(worker: Worker) -> None:
-        worker.call("take", recipe, assets)
-        with suppress(queue.Empty):
-            while True:
-                worker.call("make_chunk", root.absolute(), waiting.get_nowait(), on_frame=count_frame)
-
-    listener.progress(0, total)
-    with ThreadPoolExecutor(len(crew)) as drivers:
-        try:
-            jobs = [drivers.submit(drive, worker) for worker in crew]
-            write_models(root, assets.catalogue.items)
-            for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
-                job.result()
-        finally:
-            # Also after Ctrl-C or another worker's failure, which is what lets the drivers end.
-            for worker in crew:
-                worker.stop()
-            with suppress(OSError), (root / LOG).open("a", encoding="utf-8") as log:
-                log.writelines(worker.log() for worker in crew)
+def _check_options(replace: bool, workers: int | None, share: Shard, ray: str | None) -> None:
+    patience_s()
+    if replace and share != WHOLE:
+        raise InputError("with --replace a late shard would delete the others' work; empty the folder first instead")
+    if workers is not None and (ray or workers < 1):
+        raise InputError("--workers is at least 1, and does not go with --ray, where the cluster's resources decide")
+    if ray and not find_spec("ray"):
+        raise InputError('--ray needs Ray; run `pip install ".[cluster]"` in Posefall\'s folder')

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..cores import usable_cores
 from ..dataset.layout import plan_chunks
 from ..dataset.model_writer import model_info
 from ..dataset.reader import Dataset, StoredModel
 from ..dataset.shard_reader import CropDataset
 from ..listener import SILENT, Listener
+from ..machine import usable_cores
 from ..recipe.schema import Recipe
 from ..report.sheet import contact_sheet
 from .gathering import load_assets
@@ -41,11 +41,16 @@ def preview(recipe: Recipe, *, listener: Listener = SILENT, worker_command: Sequ
             # From the middle of each stretch of views, which in a fall is more telling than its first instant.
             views = ((np.arange(per_scene) + 0.5) * recipe.view_count / per_scene).astype(int).tolist()
         total, done = sum(len(chunk.scenes) for chunk in chunks) * len(views or [0]) * len(cameras), itertools.count(1)
+
+        def count_frame(scene: int | None) -> None:
+            if scene is None:
+                listener.progress(next(done), total)
+
         listener.say(f"Rendering with {start_for(recipe, worker, usable_cores())}")
         listener.progress(0, total)
         worker.call("take", recipe, assets)
         for chunk in chunks:
-            worker.call("make_chunk", root, chunk, views, on_frame=lambda: listener.progress(next(done), total))
+            worker.call("make_chunk", root, root, chunk, views, on_sign=count_frame)
         models = {item.obj_id: StoredModel(item.obj_id, item.path, model_info(item)) for item in items}
         kind = CropDataset if recipe.layout.kind == "single" else Dataset
         dataset = kind(root, {"cameras": cameras}, models, {chunks[0].split: [root / chunk.place for chunk in chunks]})

@@ -12,8 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from ..errors import RunError
-from .protocol import FRAME_DONE, GREETING, SCRATCH_VARIABLE, Request, send
+from .protocol import GREETING, SCRATCH_VARIABLE, Request, Sign, send
 
 _LOG_LINES_SHOWN = 6
 
@@ -22,7 +24,9 @@ class WorkerDied(RunError):
     def __init__(self, code: int, log: str) -> None:
         lines = [f"  {line}" for line in log.splitlines() if line.strip()]
         self.last_words = "\n".join(lines[-_LOG_LINES_SHOWN:])
-        super().__init__(f"Blender stopped with code {code}. Its last words:\n{self.last_words}")
+        self.was_killed = code == -9
+        words = f" Its last words:\n{self.last_words}" if lines else ""
+        super().__init__(f"Blender stopped with code {code}.{words}")
 
 
 def wheel_command() -> list[str]:
@@ -55,18 +59,25 @@ class Worker:
     def __init__(self, command: Sequence[str] | None = None) -> None:
         command = command or wheel_command()
         self._scratch = Path(tempfile.mkdtemp(prefix="posefall-"))
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        (log_path := self._scratch / "worker.log").touch()
+        self._log = log_path.open("rb")
         self._greeted = False
-        self._process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=os.environ | child_environment(self._scratch),
-            start_new_session=True,
-        )
+        with log_path.open("ab") as log:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=os.environ | child_environment(self._scratch),
+                start_new_session=True,
+            )
+        self.pid = self._process.pid
 
-    def call(self, method: str, *arguments: Any, on_frame: Callable[[], None] = lambda: None) -> Any:
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, method: str, *arguments: Any, on_sign: Callable[[int | None], None] = lambda scene: None) -> Any:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests
         assert replies
@@ -76,20 +87,26 @@ class Worker:
         if not self._greeted:
             self._greeted = GREETING in iter(replies.readline, b"")
         try:
-            while (reply := pickle.load(replies)) == FRAME_DONE:
-                on_frame()
+            while isinstance(reply := pickle.load(replies), Sign):
+                on_sign(reply.scene)
         except (EOFError, pickle.UnpicklingError):
-            raise WorkerDied(self._process.wait(), self.log()) from None
+            code, place = self._process.wait(), self._log.tell()
+            words = self.new_words()
+            self._log.seek(place)
+            raise WorkerDied(code, words) from None
         if isinstance(reply, Exception):
             raise reply
         return reply
 
-    def log(self) -> str:
-        """All that Blender has printed. Stop the worker first."""
-        self._log.seek(0)
+    def new_words(self) -> str:
+        """What Blender has printed since this was last asked."""
         return self._log.read().decode(errors="replace")
 
     def stop(self) -> None:
+        # A Blender executable may be the child of a launcher.
+        with suppress(psutil.Error):
+            for child in psutil.Process(self.pid).children(recursive=True) if self.is_alive else ():
+                child.kill()
         self._process.kill()
         self._process.wait()
 
@@ -97,6 +114,9 @@ class Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.stop()
         for file in (self._process.stdin, self._process.stdout, self._log):
             with suppress(BrokenPipeError):

@@ -7,8 +7,13 @@ from typing import IO, Any
 # The worker's first line. A Blender executable prints a banner before it.
 GREETING = b"posefall worker\n"
 SCRATCH_VARIABLE = "POSEFALL_SCRATCH"
-# Sent for each finished frame, before the request's answer.
-FRAME_DONE = "frame done"
+
+
+@dataclass(frozen=True)
+class Sign:
+    """Of life, before a request's answer: a scene is begun, or with None a frame is finished."""
+
+    scene: int | None
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from ..recipe.schema import Recipe, Renderer
 from .process import Worker, WorkerDied
 
 
-def start_engine(worker: Worker, renderer: Renderer, threads: int, crops: bool = False) -> str:
+def start_engine(worker: Worker, renderer: Renderer, threads: int, crops: bool = False, gpu: int | None = None) -> str:
     """Returns what will render, in words."""
     version = worker.call("version")
     try:
-        return f"Blender {version}, {worker.call('start', renderer, threads, crops)}"
+        return f"Blender {version}, {worker.call('start', renderer, threads, crops, gpu)}"
     except WorkerDied as error:
-        if renderer.engine != "eevee":
+        if renderer.engine != "eevee" or error.was_killed:
             raise
         raise RunError(
             "EEVEE cannot start, because it finds no working OpenGL. Install a graphics driver (without a GPU, on "
@@ -20,8 +20,8 @@ def start_engine(worker: Worker, renderer: Renderer, threads: int, crops: bool =
         ) from None
 
 
-def start_for(recipe: Recipe, worker: Worker, threads: int) -> str:
+def start_for(recipe: Recipe, worker: Worker, threads: int, gpu: int | None = None) -> str:
     try:
-        return start_engine(worker, recipe.renderer, threads, recipe.layout.kind == "single")
+        return start_engine(worker, recipe.renderer, threads, recipe.layout.kind == "single", gpu)
     except InputError as error:
         raise recipe.mistake(("renderer", "device"), str(error)) from None

@@ -56,8 +56,8 @@ class Stopwatch:
 
 
 class Studio:
-    def __init__(self, scratch: Path, on_frame: Callable[[], None]) -> None:
-        self._scratch, self._on_frame = scratch, on_frame
+    def __init__(self, scratch: Path, on_sign: Callable[[int | None], None]) -> None:
+        self._scratch, self._on_sign = scratch, on_sign
 
     def version(self) -> str:
         return blender_version()
@@ -75,19 +75,23 @@ class Studio:
     def simplify(self, file: MeshFile, most_faces: int) -> Mesh:
         return simplified.__wrapped__(file.mesh, most_faces)
 
-    def start(self, renderer: Renderer, threads: int, crops: bool) -> str:
+    def start(self, renderer: Renderer, threads: int, crops: bool, gpu: int | None = None) -> str:
         """Returns the engine and device in words. If EEVEE cannot run, this is where the process aborts."""
-        self._tracer, self._threads = (CropTracer if crops else Tracer)(renderer, self._scratch, threads), threads
+        self._tracer, self._threads = (CropTracer if crops else Tracer)(renderer, self._scratch, threads, gpu), threads
         return self._tracer.description
 
     def take(self, recipe: Recipe, assets: Assets) -> None:
         self._recipe, self._assets = recipe, assets
 
-    def make_chunk(self, root: Path, chunk: Chunk, views: Sequence[int] | None = None) -> None:
-        """`views` picks some of each scene's views, for a preview."""
+    def make_chunk(self, root: Path, aside: Path, chunk: Chunk, views: Sequence[int] | None = None) -> None:
+        """It is written in the folder `aside`. `views` picks some of each scene's views, for a preview."""
         recipe, watch = self._recipe, Stopwatch()
         obj_ids = [item.obj_id for item in self._assets.catalogue.items]
-        writer = ChunkWriter(root, chunk, recipe, obj_ids) if chunk.obj_id is None else ShardWriter(root, chunk, recipe)
+        writer = (
+            ChunkWriter(root, aside, chunk, recipe, obj_ids)
+            if chunk.obj_id is None
+            else ShardWriter(root, aside, chunk, recipe)
+        )
 
         def label(scene: Scene, batch: Sequence[Shot]) -> None:
             with watch.stage("labels_and_files", time.thread_time):
@@ -99,7 +103,7 @@ class Studio:
                 rgb = self._developed(scene, shot, exposure)
             with watch.stage("labels_and_files", time.thread_time):
                 writer.add_picture(scene, *shot, rgb)
-            self._on_frame()
+            self._on_sign(None)
 
         earlier: list[Future[None]] = []
         with ThreadPoolExecutor(min(self._threads, _MOST_DEVELOPERS)) as helpers:
@@ -141,6 +145,7 @@ class Studio:
         step = 1 if chunk.obj_id is None else CROPS_PER_ROUND
         for start in range(0, len(chunk.scenes), step):
             numbers = chunk.scenes[start : start + step]
+            self._on_sign(numbers[0])
             with watch.stage("layout"):
                 if chunk.obj_id is not None:
                     scenes = crop_scenes(recipe, assets, chunk.obj_id, chunk.split, numbers)

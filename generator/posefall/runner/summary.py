@@ -1,6 +1,6 @@
 """What a recipe comes to, in words: its objects, and the time and disk that it will take."""
 
-from ..cores import usable_cores
+from ..machine import usable_cores
 from ..models.catalogue import Catalogue
 from ..picture.quality import QUALITIES, SAMPLES_PER_SIDE
 from ..plan.assets import Assets

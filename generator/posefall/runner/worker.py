@@ -10,8 +10,8 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from ..errors import InputError, RunError
-from .protocol import FRAME_DONE, GREETING, SCRATCH_VARIABLE, Request, send
+from ..errors import InputError, RunError, writing
+from .protocol import GREETING, SCRATCH_VARIABLE, Request, Sign, send
 
 _LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1"
 
@@ -28,7 +28,10 @@ def serve() -> NoReturn:
 
     def reply(message: object) -> None:
         with speaking:
-            send(replies, message)
+            try:
+                send(replies, message)
+            except BrokenPipeError:
+                leave()
 
     def leave() -> NoReturn:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -53,15 +56,15 @@ def serve() -> NoReturn:
         reply(RunError(f"Blender cannot be loaded: {error}. {remedy}"))
         leave()
     threading.Thread(target=listen, daemon=True).start()
-    studio = Studio(scratch, on_frame=lambda: reply(FRAME_DONE))
+    studio = Studio(scratch, on_sign=lambda scene: reply(Sign(scene)))
     while True:
         request = requests.get()
         try:
-            reply(getattr(studio, request.method)(*request.arguments))
+            with writing("a file"):
+                answer = getattr(studio, request.method)(*request.arguments)
+            reply(answer)
         except (InputError, RunError) as error:
             reply(error)
-        except OSError as error:
-            reply(RunError(f"cannot write {error.filename or 'a file'}: {error.strerror or error}"))
         except Exception:
             reply(RunError(f"a worker failed:\n{traceback.format_exc()}"))
 

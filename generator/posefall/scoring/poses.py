@@ -7,12 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..dataset.reader import Frame, StoredModel
-from ..geometry.camera import Camera
-from ..geometry.poses import transform
-from ..metrics.pose_errors import BOP_STEPS, Gauge
-from ..metrics.pose_scores import AUC_LIMIT_M, CURVE_M, area_under_curve, matched_errors, toolbox_area
-
-_RECALL_DIAMETERS, _RECALL_PX = 0.1, 5
+from ..metrics.pose_errors import Gauge
+from ..metrics.pose_matching import taken_errors
+from ..metrics.pose_scores import CURVE_M, area_under_curve, toolbox_area
 
 
 class Estimate(Protocol):
@@ -38,38 +35,14 @@ class PoseScorer:
         for obj_id, truths in targets.items():
             own = sorted((one for one in estimates if one.obj_id == obj_id), key=lambda one: -one.score)
             poses = [one.camera_from_model for one in own if one.camera_from_model is not None][: len(truths)]
-            gauge = self._gauge(obj_id)
-            thresholds = _thresholds(gauge, frame.camera)
-            errors = {name: np.full((len(poses), len(truths), len(one)), np.inf) for name, one in thresholds.items()}
-            for row, column in np.ndindex(len(poses), len(truths)):
-                for name, error in self._errors(obj_id, frame.camera, depth_m, poses[row], truths[column]).items():
-                    errors[name][row, column] = error
-            for name, table in errors.items():
-                self._taken[obj_id][name].append(matched_errors(table, thresholds[name]))
+            for name, taken in taken_errors(self._gauge(obj_id), frame.camera, depth_m, poses, truths).items():
+                self._taken[obj_id][name].append(taken)
 
     def _gauge(self, obj_id: int) -> Gauge:
         if obj_id not in self._gauges:
             model = self._models[obj_id]
             self._gauges[obj_id] = Gauge(*model.for_evaluation.geometry, model.diameter_m, model.symmetries)
         return self._gauges[obj_id]
-
-    def _errors(
-        self, obj_id: int, camera: Camera, depth_m: np.ndarray | None, estimated: np.ndarray, true: np.ndarray
-    ) -> dict[str, Any]:
-        """Those that are sure to pass no threshold are left out, which in a full bin is nearly all."""
-        gauge, model, errors = self._gauges[obj_id], self._models[obj_id], dict[str, Any]()
-        centres_m = np.array([transform(pose, model.pivot_m) for pose in (estimated, true)])
-        if np.linalg.norm(centres_m[0] - centres_m[1]) < 2 * model.radius_m + max(AUC_LIMIT_M, gauge.diameter_m):
-            errors |= {"add": gauge.add_m(estimated, true), "adds": gauge.adds_m(estimated, true)}
-            errors["mssd"] = gauge.mssd_m(estimated, true)
-        reach_px = camera.fx * 2 * model.radius_m / np.maximum(centres_m[:, 2] - model.radius_m, 1e-6)
-        apart_px = np.linalg.norm(np.subtract(*camera.project_clamped(centres_m)))
-        if apart_px < reach_px.sum() + camera.width / 10:
-            errors["reprojection"] = gauge.reprojection_px(camera, estimated, true)
-            errors["mspd"] = gauge.mspd_px(camera, estimated, true)
-            if depth_m is not None and "add" in errors:
-                errors["vsd"] = gauge.vsd(camera, depth_m, estimated, true).repeat(len(BOP_STEPS))
-        return errors
 
     def scores(self) -> tuple[dict[str, Any], dict[int, dict[str, Any]]]:
         """Over all targets together, and for each object."""
@@ -94,18 +67,6 @@ class PoseScorer:
             scores[f"{name}_curve"] = np.searchsorted(np.sort(errors_m), CURVE_M) / len(errors_m)
         scores["reprojection_recall"] = found["reprojection"].mean()
         return plain(scores | recalls | {"bop_ar": np.mean(list(recalls.values()))})
-
-
-def _thresholds(gauge: Gauge, camera: Camera) -> dict[str, np.ndarray]:
-    distances_m = np.array([_RECALL_DIAMETERS * gauge.diameter_m, AUC_LIMIT_M])
-    return {
-        "add": distances_m,
-        "adds": distances_m,
-        "reprojection": np.array([_RECALL_PX]),
-        "mssd": BOP_STEPS * gauge.diameter_m,
-        "mspd": BOP_STEPS * camera.width / 6.4,
-        "vsd": np.tile(BOP_STEPS, len(BOP_STEPS)),
-    }
 
 
 def plain(scores: dict[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def evaluate_results(
     refine: str | None = None,
 ) -> dict[str, Any]:
     """As `evaluate`, for a file in BOP's CSV format. A target of any object that it has no pose for is a miss."""
-    dataset, by_place, refines = opened(dataset), read_results(Path(results)), is_icp(refine)
+    dataset, (by_place, failed), refines = opened(dataset), read_results(Path(results)), is_icp(refine)
+    if failed:
+        listener.say(f"Ignoring {failed} lines of {results}, whose R is not a rotation or whose values are not numbers")
     everything = [one for own in by_place.values() for one in own]
     if strangers := sorted({one.obj_id for one in everything} - dataset.models.keys()):
         raise InputError(

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from ..cores import usable_cores
 from ..dataset.reader import Dataset, Frame
 from ..dataset.selection import split_chunks
 from ..dataset.shard_reader import shard_object
 from ..errors import InputError
+from ..machine import usable_cores
 from .network import Batch, Examples
 from .placement import Placement
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..dataset.annotations import pose_entries
-from ..dataset.depth_files import PICTURES, depth_files
+from ..dataset.depth_files import PICTURES, colour_pictures, depth_files
 from ..dataset.results import HEADER, Result, result_line
 from ..dataset.storage import replacing, write_json
 from ..errors import InputError
@@ -25,6 +25,8 @@ from .photos import Photo, photos_of_dataset, photos_of_files
 from .predictor import MIN_SCORE, Prediction, Predictor, as_found
 
 _PREDICTIONS, _DETECTIONS, _RESULTS = "predictions.json", "detections.json", "results.csv"
+# In a folder whose files of these names may be replaced.
+_MARK = ".posefall-predictions"
 _CONTOURS, _VIEWPOINTS = "contours", "viewpoints"
 
 
@@ -60,13 +62,8 @@ def predict_files(
             )
         if (refines or depth_scale) and not depth:
             raise InputError("ICP needs depth images; name their folder with --depth")
-        # A recording's folder may hold its depth images' folder.
-        others = [
-            out / _CONTOURS,
-            out / _VIEWPOINTS,
-            *([depth] if depth and depth.resolve() != images.resolve() else []),
-        ]
-        paths = [path for path in find_files([images], PICTURES) if not _is_within(path, others)]
+        pictures = colour_pictures(images, depth) if depth else find_files([images], PICTURES)
+        paths = [path for path in pictures if not _is_within(path, [out / _CONTOURS, out / _VIEWPOINTS])]
         depths = depth_files(paths, depth, depth_scale) if depth else None
         count, photos = len(paths), photos_of_files(predictor, paths, depths, calibration, raw, listener)
     if not count:
@@ -110,14 +107,15 @@ def _is_within(path: Path, folders: list[Path]) -> bool:
 
 
 def _claim(out: Path) -> None:
-    """predictions.json marks the folder as one whose files may be replaced."""
-    if (out / _PREDICTIONS).is_file():
+    if (out / _MARK).is_file():
         return
-    if taken := [name for name in (_DETECTIONS, _RESULTS, _CONTOURS, _VIEWPOINTS) if (out / name).exists()]:
+    if taken := [
+        name for name in (_PREDICTIONS, _DETECTIONS, _RESULTS, _CONTOURS, _VIEWPOINTS) if (out / name).exists()
+    ]:
         raise InputError(f"{out} holds a {taken[0]} that Posefall did not write; choose another --out")
     try:
         out.mkdir(parents=True, exist_ok=True)
-        write_json(out / _PREDICTIONS, {})
+        (out / _MARK).touch()
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}; choose another --out") from error
 

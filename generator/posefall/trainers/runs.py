@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ..dataset.folder import is_vacant, locked
+from ..dataset.claims import locked
+from ..dataset.folder import is_vacant
 from ..dataset.opening import stored_models
 from ..dataset.storage import read_json, write_json
 from ..errors import InputError, RunError

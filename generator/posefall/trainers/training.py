@@ -70,8 +70,6 @@ def train(
         raise InputError(f"{dataset.root} has no object {absent[0]}; its ids are {sorted(dataset.models)}")
     if model != "posecnn" and (head or loss):
         raise InputError(f"--head and --loss are posecnn's; leave them out for a {model}")
-    if head == "coordinates" and loss:
-        raise InputError("--loss is on rotations, which the head `coordinates` does not regress; leave it out")
     if model != "viewpoint" and isinstance(dataset, CropDataset):
         raise InputError(f"{dataset.root} holds crops, and a {model} needs scenes; generate them with another layout")
     if batch_size is not None and batch_size < (least := 2 if model == "viewpoint" else 1):

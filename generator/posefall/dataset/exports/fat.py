@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from ...geometry.camera import Camera
 from ...geometry.poses import invert, nearest_rigid, rigid, transform
 from ...labels.masks import draw_silhouette
 from ...models.model import CUBOID_SIGNS
+from ...recipe.schema import Output
 from ..coverage import models_of, owners_of, projected_box
 from ..reader import Dataset, Frame, StoredModel
-from .files import Files, Source, class_png, color_png, depth_png, plain_names
+from .files import Files, Format, Source, chunk_folders, class_png, color_png, depth_png, plain_names
 
 _CM = 100
 _DEPTH_STEP_MM = 0.1
@@ -23,24 +23,17 @@ _OPENCV_FROM_UNREAL = np.array([[0, 1, 0], [0, 0, -1], [1, 0, 0]])
 _UNREAL_FROM_WORLD = np.diag([1, -1, 1])
 
 
-class FallingThings:
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._names = dataset, plain_names(dataset)
+class FallingThings(Format):
+    needs_pinhole = True
+
+    def __init__(self, dataset: Dataset, output: Output) -> None:
+        super().__init__(dataset, output)
+        self._names = plain_names(dataset)
         fitting = max(self._names, default=0) < 256
         self._classes = {obj_id: obj_id if fitting else rank for rank, obj_id in enumerate(self._names, 1)}
 
     def folders(self) -> dict[str, list[Source]]:
-        folders: dict[str, list[Source]] = {}
-        for split, chunks in self._dataset.chunks.items():
-            # A real split may have several types, whose scenes have the same numbers.
-            typed = len({chunk.parent for chunk in chunks}) > 1
-            for chunk in chunks:
-                name = f"{chunk.parent.name if typed else split}/{chunk.name if chunk.name.isdecimal() else '000000'}"
-                folders[name] = [(split, chunk, camera) for camera in self._dataset.cameras]
-        return folders
-
-    def top_files(self, frame_counts: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-        yield from ()
+        return chunk_folders(self.dataset)
 
     def folder_files(self, first_frames: list[Frame]) -> Files:
         objects = [
@@ -50,7 +43,7 @@ class FallingThings:
                 "fixed_model_transform": _listed(_centred_from_file(model).T),
                 "cuboid_dimensions": _listed(np.ptp(model.bounds_m, axis=0) * _CM),
             }
-            for obj_id, model in sorted(self._dataset.models.items())
+            for obj_id, model in sorted(self.dataset.models.items())
         ]
         return {
             "_object_settings.json": _json(
@@ -60,7 +53,7 @@ class FallingThings:
         }
 
     def frame_files(self, frame: Frame, position: int) -> Files:
-        models, owners = models_of(frame, self._dataset.models), owners_of(frame, self._dataset.models)
+        models, owners = models_of(frame, self.dataset.models), owners_of(frame, self.dataset.models)
         shown_px = np.bincount(owners[owners >= 0], minlength=len(models))
         label = {
             "camera_data": _camera_data(frame),

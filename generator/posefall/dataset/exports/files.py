@@ -4,34 +4,62 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar
 
 import numpy as np
 
+from ...recipe.schema import Output
 from ..annotations import depth_levels
 from ..reader import Dataset, Frame
-from ..storage import write_png
+from ..storage import reading, write_png
 
-# By name: the content, or a file that has it already.
-Files = dict[str, bytes | Path]
+# A file's bytes, its pieces, or a file that has them already.
+Content = bytes | Iterator[bytes] | Path
+Files = dict[str, Content]
 # A split, a chunk and a camera.
 Source = tuple[str, Path, str]
 
 
-class Format(Protocol):
-    def __init__(self, dataset: Dataset) -> None: ...
+class Format:
+    options: ClassVar[tuple[str, ...]] = ()  # the keys of `output` that it heeds
+    needs_pinhole: ClassVar[bool] = False
+
+    def __init__(self, dataset: Dataset, output: Output) -> None:
+        self.dataset, self.output = dataset, output
 
     def folders(self) -> dict[str, list[Source]]:
-        """The folders of frames, each with what goes into it."""
+        """The folders of frames, two levels down, each with what goes into it."""
+        return {}
 
     def folder_files(self, first_frames: list[Frame]) -> Files:
         """What a folder has once, given each of its cameras' first frame."""
+        return {}
 
     def frame_files(self, frame: Frame, position: int) -> Files:
         """`position` is the frame's place in its chunk."""
+        raise NotImplementedError
 
-    def top_files(self, frame_counts: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-        """What the export has once, given each folder's number of frames."""
+    def top_files(self, frame_counts: dict[str, int]) -> Iterator[tuple[str, Content]]:
+        """What the export has once, given each folder's number of frames. Each is written before the next is made."""
+        yield from ()
+
+
+def all_sources(dataset: Dataset) -> list[Source]:
+    return [
+        (split, chunk, camera) for split, own in dataset.chunks.items() for chunk in own for camera in dataset.cameras
+    ]
+
+
+def chunk_folders(dataset: Dataset) -> dict[str, list[Source]]:
+    """One for each chunk, within one for its split."""
+    folders: dict[str, list[Source]] = {}
+    for split, chunks in dataset.chunks.items():
+        # A real split may have several types, whose scenes have the same numbers.
+        typed = len({chunk.parent for chunk in chunks}) > 1
+        for chunk in chunks:
+            name = f"{chunk.parent.name if typed else split}/{chunk.name if chunk.name.isdecimal() else '000000'}"
+            folders[name] = [(split, chunk, camera) for camera in dataset.cameras]
+    return folders
 
 
 def png(pixels: np.ndarray) -> bytes:
@@ -44,6 +72,13 @@ def color_png(frame: Frame) -> bytes | Path:
     with frame.picture() as image:
         usable = image.format == "PNG" and image.mode == "RGB"
     return frame.rgb_path if usable else png(frame.rgb())
+
+
+def color_file(frame: Frame) -> tuple[str, bytes | Path]:
+    """With its suffix. A JPEG stays one."""
+    with reading(frame.rgb_path), frame.picture() as image:
+        is_jpeg = image.format == "JPEG" and image.mode == "RGB"
+    return (".jpg", frame.rgb_path) if is_jpeg else (".png", color_png(frame))
 
 
 def depth_png(frame: Frame, step_mm: float) -> bytes | Path:

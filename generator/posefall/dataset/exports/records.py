@@ -1,18 +1,16 @@
 """An export keeps a record of its files, at its top and in each folder of frames, and deletes no others."""
 
-import os
-import shutil
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..storage import checksum, read_json, write_json
+from ..layout import LOCK
+from ..storage import checksum, link, read_json, write_json
 from .files import Files
 
 RECORD = ".posefall-export"
-LOCK = ".lock"
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -22,6 +20,11 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def recorded_folders(root: Path) -> set[Path]:
     return {path.parent for path in root.glob(f"*/*/{RECORD}")}
+
+
+def exports_within(dataset: Path) -> list[Path]:
+    """Of that very dataset."""
+    return [path.parent for path in dataset.glob(f"*/{RECORD}") if not read_record(path.parent).get("dataset")]
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -49,15 +52,29 @@ def write_files(folder: Path, files: Files) -> dict[str, int]:
     for name, content in files.items():
         path = inside(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, bytes):
-            path.write_bytes(content)
-        else:
-            try:
-                os.link(content.resolve(), path)
-            except OSError:
-                shutil.copyfile(content, path)
-        checksums[name] = zlib.crc32(content) if isinstance(content, bytes) else checksum(content)
+        if isinstance(content, Path):
+            checksums[name] = checksum(content)
+            link(content, path)
+            continue
+        with path.open("wb") as file:
+            checksums[name] = 0
+            for piece in [content] if isinstance(content, bytes) else content:
+                file.write(piece)
+                checksums[name] = zlib.crc32(piece, checksums[name])
     return checksums
+
+
+def put_on_top(aside: Path, root: Path, record: dict[str, Any]) -> None:
+    """The files that an export has once take the place of its older ones."""
+    older = read_record(root)["crc32"]
+    # Should this be interrupted, all of them are still known to be ours.
+    write_json(root / RECORD, record | {"stamp": None, "crc32": older | record["crc32"]})
+    for name in older.keys() - record["crc32"].keys():
+        inside(root, name).unlink(missing_ok=True)
+    for name in record["crc32"]:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (aside / name).replace(root / name)
+    write_json(root / RECORD, record)
 
 
 def put_in_place(aside: Path, final: Path) -> None:
@@ -68,10 +85,11 @@ def put_in_place(aside: Path, final: Path) -> None:
         aside.rename(final)
         return
     for name in (*read_record(aside)["crc32"], RECORD):
+        (final / name).parent.mkdir(exist_ok=True)
         (aside / name).replace(final / name)
 
 
-def first_problem(folder: Path, stamp: str | None, thorough: bool) -> str | None:
+def first_problem(folder: Path, stamp: str, thorough: bool) -> str | None:
     record = read_record(folder)
     if not record or record.get("stamp") != stamp:
         return f"{folder} is missing or out of date; run `generate` again"

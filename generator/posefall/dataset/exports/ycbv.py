@@ -10,9 +10,10 @@ from scipy.io import savemat
 from ...geometry.framing import clipped
 from ...labels.maps import model_points_m
 from ...labels.masks import label_view
+from ...recipe.schema import Output
 from ..coverage import models_of, owners_of, projected_box
 from ..reader import Dataset, Frame, StoredModel
-from .files import Files, Source, class_png, color_png, depth_png, plain_names
+from .files import Files, Format, Source, all_sources, class_png, color_png, depth_png, plain_names
 
 # As many as the published models have.
 _POINTS = 2620
@@ -21,26 +22,19 @@ _FINEST_STEP_MM = 0.1
 _MAT_TEXT = b"MATLAB 5.0 MAT-file".ljust(116)
 
 
-class YcbVideo:
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._names = dataset, plain_names(dataset)
+class YcbVideo(Format):
+    needs_pinhole = True
+
+    def __init__(self, dataset: Dataset, output: Output) -> None:
+        super().__init__(dataset, output)
+        self._names = plain_names(dataset)
         self._classes = {obj_id: rank for rank, obj_id in enumerate(self._names, 1)}
 
     def folders(self) -> dict[str, list[Source]]:
-        dataset = self._dataset
-        sources = [
-            (split, chunk, camera)
-            for split in dataset.splits
-            for chunk in dataset.chunks[split]
-            for camera in dataset.cameras
-        ]
-        return {f"data/{number:04d}": [source] for number, source in enumerate(sources)}
-
-    def folder_files(self, first_frames: list[Frame]) -> Files:
-        return {}
+        return {f"data/{number:04d}": [source] for number, source in enumerate(all_sources(self.dataset))}
 
     def top_files(self, frame_counts: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-        lists: dict[str, list[str]] = {split: [] for split in self._dataset.splits}
+        lists: dict[str, list[str]] = {split: [] for split in self.dataset.splits}
         for folder, ((split, _, _),) in self.folders().items():
             lists[split] += [f"{folder.removeprefix('data/')}/{k + 1:06d}" for k in range(frame_counts[folder])]
         lists["keyframe"] = lists.get("test") or lists.get("val") or []
@@ -48,12 +42,12 @@ class YcbVideo:
             if lines:
                 yield f"image_sets/{stem}.txt", "".join(f"{line}\n" for line in lines).encode()
         for obj_id, name in self._names.items():
-            files = _model_files(self._dataset.models[obj_id])
+            files = _model_files(self.dataset.models[obj_id])
             yield from ((f"models/{name}/{file}", content) for file, content in files.items())
 
     def frame_files(self, frame: Frame, position: int) -> Files:
-        camera, models = frame.camera, models_of(frame, self._dataset.models)
-        owners, classes = owners_of(frame, self._dataset.models), [self._classes[model.obj_id] for model in models]
+        camera, models = frame.camera, models_of(frame, self.dataset.models)
+        owners, classes = owners_of(frame, self.dataset.models), [self._classes[model.obj_id] for model in models]
         shown = np.unique(owners[owners >= 0]).tolist()
         poses = np.reshape([frame.instances[k].camera_from_model for k in shown], (-1, 4, 4))
         # The published step where it reaches as far as the frame's own; in any case a whole number to the metre.

@@ -9,23 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from ...cores import usable_cores
 from ...errors import InputError
 from ...geometry.poses import invert
+from ...machine import usable_cores
 from ...models.bop_models import INFO_NAME
 from ...models.model import diameter
 from ...recipe.labels import ViewpointSpec
-from ...recipe.schema import Output
 from ..annotations import nominal_camera
-from ..coco import coco_categories, coco_frames
-from ..exports.exporting import EXPORTS, export_problems
-from ..finishing import bop_targets
-from ..layout import MANIFEST, CameraFiles, record_path
+from ..coco import coco_text
+from ..exports.exporting import export_folders, export_problems, output_of
+from ..finishing import targets_text
+from ..layout import MANIFEST, TARGETS, CameraFiles, record_path
 from ..manifest import is_ours
 from ..opening import open_dataset
 from ..reader import Dataset, Frame, StoredModel
 from ..shard_reader import CropDataset
-from ..storage import checksum, read_json, read_pixels
+from ..storage import checksum, read_json, read_pixels, reading
 from .crops import shard_findings
 from .edges import LEAST_EDGE_RATIO
 from .frames import FrameCheck
@@ -79,7 +78,7 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
     if astray > max(verdict.frames_on_edges, _FEW_FRAMES):
         verdict.problems.append(f"{root}: in {astray} pictures the edges do not lie on the masks' edges")
     if not verdict.problems and not isinstance(dataset, CropDataset):
-        verdict.problems += _guarded(root, _summary_problems(dataset, manifest["recipe"]))
+        verdict.problems += _guarded(root, _summary_problems(dataset))
     verdict.problems = list(dict.fromkeys(verdict.problems))
     return verdict
 
@@ -184,21 +183,23 @@ def _world_problems(rig: list[list[Frame]], recipe: dict[str, Any], views: int) 
                 yield f"{frame.rgb_path}: its objects are not where {first.rgb_path} has them in the world"
 
 
-def _summary_problems(dataset: Dataset, recipe: dict[str, Any]) -> Iterator[str]:
-    root, output = dataset.root, Output(**recipe["output"])
+def _summary_problems(dataset: Dataset) -> Iterator[str]:
+    root, output = dataset.root, output_of(dataset)
     for path in (root / "dataset_info.md", root / "models_eval" / INFO_NAME):
         if not path.is_file():
             yield f"{path} is missing"
     if read_json(root / "camera.json") != nominal_camera(next(dataset.frames()).camera):
         yield f"{root / 'camera.json'} is not the frames' camera"
-    if "test" in dataset.splits and read_json(root / "test_targets_bop19.json") != bop_targets(dataset):
-        yield f"{root / 'test_targets_bop19.json'} does not list the test split's visible objects"
-    for name in EXPORTS.keys() & output.formats:
+    if "test" in dataset.splits and not _has_text(root / TARGETS, targets_text(dataset)):
+        yield f"{root / TARGETS} does not list the test split's visible objects"
+    for name in export_folders(output.formats):
         yield from export_problems(dataset, name)
     for split in dataset.splits if "coco" in output.formats else []:
-        path = root / "coco" / f"{split}.json"
-        stored, derived = read_json(path), list(coco_frames(dataset, split, output))
-        if stored["categories"] != coco_categories(dataset) or stored["images"] != [image for image, _ in derived]:
-            yield f"{path} does not list the dataset's objects and pictures"
-        if stored["annotations"] != [entry for _, entries in derived for entry in entries]:
-            yield f"{path} does not say what the masks say"
+        if not _has_text(path := root / "coco" / f"{split}.json", coco_text(dataset, split, output)):
+            yield f"{path} does not say what the masks say; delete it, and run `generate` again"
+
+
+def _has_text(path: Path, pieces: Iterable[str]) -> bool:
+    """Such a file may be larger than the memory."""
+    with reading(path), path.open(encoding="utf-8") as file:
+        return all(file.read(len(piece)) == piece for piece in pieces) and not file.read(1)

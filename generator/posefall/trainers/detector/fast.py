@@ -101,7 +101,11 @@ def _losses(logits: Tensor, boxes: Tensor, cells: Tensor, batch: Batch) -> dict[
 def _overlaps(boxes: Tensor, truths: Tensor) -> tuple[Tensor, Tensor]:
     """Of each pair: the intersection over the union, and its generalised form."""
     lows, highs = torch.stack([boxes, truths]).split(2, dim=-1)
-    shared = (highs.amin(dim=0) - lows.amax(dim=0)).clamp(min=0).prod(dim=-1)
-    union = (highs - lows).prod(dim=-1).sum(dim=0) - shared
-    hull = (highs.amax(dim=0) - lows.amin(dim=0)).prod(dim=-1)
+    shared = _areas((highs.amin(dim=0) - lows.amax(dim=0)).clamp(min=0))
+    union, hull = _areas(highs - lows).sum(dim=0) - shared, _areas(highs.amax(dim=0) - lows.amin(dim=0))
     return shared / union, shared / union - 1 + union / hull
+
+
+def _areas(sides: Tensor) -> Tensor:
+    """The gradient of `prod` would make a GPU wait."""
+    return sides[..., 0] * sides[..., 1]
