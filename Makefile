@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PINS := generator/constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)
 
-.PHONY: dataset test test-slow test-other-blender lint bench addon docs assets
+.PHONY: dataset test test-slow test-other-blender test-consumers lint bench addon docs assets
 
 dataset: $(VENV)/.installed
 	$(BIN)/posefall generate "$(RECIPE)" --out "$(OUT)" $(ARGS)
@@ -30,6 +30,19 @@ test-slow: $(VENV)/.installed-train test-other-blender
 test-other-blender: $(VENV)/.installed
 	$(MAKE) test VENV=.venv-other PYTHON= ARGS="-m '' --ignore tests/slow" \
 		PYTHON_VERSIONS=$$($(BIN)/python -c 'import sys; print("3.13" if sys.version_info[1] == 11 else "3.11")')
+
+# Ultralytics and FiftyOne on the exports. They bring requirements of their own, and so get their own environment.
+test-consumers: $(VENV)/.installed .venv-consumers/.installed
+	out=$$(mktemp -d)/set && $(BIN)/posefall generate recipes/quickstart.yaml --out $$out --set camera.size=[240,180] \
+		--set scenes=4 --set views=4 --set renderer.quality=draft --set 'splits={train: 0.75, val: 0.25}' \
+	&& for task in detect segment pose; do $(BIN)/posefall export $$out --format yolo --task $$task || exit; done \
+	&& $(BIN)/posefall export $$out --format coco --masks polygons \
+	&& .venv-consumers/bin/python tests/consumers/read_exports.py $$out && rm -r $$(dirname $$out)
+
+.venv-consumers/.installed: | $(BIN)/python
+	$(BIN)/python -m venv .venv-consumers
+	.venv-consumers/bin/python -m pip install --quiet ultralytics fiftyone pycocotools
+	@touch $@
 
 lint: $(VENV)/.installed-train
 	$(BIN)/ruff check .

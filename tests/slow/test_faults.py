@@ -67,8 +67,8 @@ def test_fifty_kills_at_random_moments_lose_no_chunk_and_leave_no_process(tmp_pa
                 assert "Traceback" not in parent.stderr.read()
                 code = parent.wait()
             wait_until(lambda seen=seen: are_gone(list(seen)))
-            assert (now := whole_chunks(out, undisturbed)).items() >= kept.items()
-            kept = now
+            before, kept = kept, whole_chunks(out, undisturbed)
+            assert kept.items() >= before.items()
         assert contents(out) == contents(undisturbed)
 
 

@@ -1,9 +1,9 @@
 """Shards, and a Ray cluster of two nodes on loopback."""
 
 import os
+import secrets
 import shutil
 import socket
-import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -17,8 +17,9 @@ from support import CHUNKS, HOUSEHOLD, cli, contents, make_recipe, started, wait
 
 pytestmark = pytest.mark.slow
 
-# Nothing but loopback, and no reports to Ray's makers.
-ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+# Ray would take 127.0.0.1 to mean the machine's outer address.
+HOST = "127.0.0.2"
+RAY_SETTINGS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
 
 
 def test_shards_in_one_folder_at_once_make_the_dataset_of_one_run(tmp_path, undisturbed):
@@ -41,7 +42,7 @@ def test_shards_in_several_folders_merge_into_it(tmp_path, undisturbed):
     assert contents(tmp_path / "out") == contents(posefall.merge(folders, folders[1]).root) == contents(undisturbed)
     manifest = folders[0] / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"seed": 0', '"seed": 1'))
-    with pytest.raises(InputError, match="not of one run.*seed was"):
+    with pytest.raises(InputError, match=r"not of one run.*seed was"):
         posefall.merge(folders, tmp_path / "other")
     with pytest.raises(InputError, match="late shard"):
         posefall.generate(recipe, folders[0], shard="0/2", replace=True)
@@ -50,13 +51,17 @@ def test_shards_in_several_folders_merge_into_it(tmp_path, undisturbed):
 @contextmanager
 def node(folder, *arguments):
     """With a cache of its own, as another machine has."""
-    options = ("--num-cpus=1", "--num-gpus=0", "--object-store-memory=200000000", "--node-ip-address=127.0.0.1")
+    options = ("--num-cpus=1", "--num-gpus=0", "--object-store-memory=200000000", f"--node-ip-address={HOST}")
     command = [Path(sys.executable).with_name("ray"), "start", "--block", *options, *arguments]
-    process = psutil.Popen(
-        command, env=os.environ | ON_LOOPBACK | {"POSEFALL_CACHE": str(folder)}, stdout=subprocess.PIPE
+    own, log = (
+        {"POSEFALL_CACHE": str(folder), "PYTHONUNBUFFERED": "1", "RAY_worker_niceness": "0"},
+        folder.with_suffix(".log"),
     )
+    with log.open("w") as file:
+        process = psutil.Popen(command, env=os.environ | own, stdout=file, stderr=file)
     try:
-        assert any(b"Ray runtime started" in line for line in process.stdout)
+        wait_until(lambda: "Ray runtime started" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
         yield process
     finally:
         kill_all(process)
@@ -77,20 +82,21 @@ def test_a_ray_cluster_gets_the_assets_and_outlives_a_node(tmp_path, monkeypatch
     keys = {"objects": own / "meshes/tea_box.obj", "background": {"kind": "photo", "path": own / "photos"}}
     recipe, out = write_recipe(tmp_path, **CHUNKS | keys), tmp_path / "out"
     local = posefall.generate(posefall.load_recipe(recipe), tmp_path / "local").root
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
-    for name, value in ON_LOOPBACK.items():
+    for name, value in RAY_SETTINGS.items():
         monkeypatch.setenv(name, value)
-    arguments = ("generate", recipe, "--out", out, "--ray", f"127.0.0.1:{port}")
+    arguments = ("generate", recipe, "--out", out, "--ray", f"{HOST}:{port}")
     assert "no Ray cluster answers" in cli(*arguments).stderr
     with ExitStack() as stack:
         head = stack.enter_context(node(tmp_path / "head", "--head", f"--port={port}", "--include-dashboard=false"))
-        other = stack.enter_context(node(tmp_path / "other", f"--address=127.0.0.1:{port}"))
+        other = stack.enter_context(node(tmp_path / "other", f"--address={HOST}:{port}"))
         driver = stack.enter_context(started(*arguments))
         assert any("on 2 Ray nodes" in line for line in driver.stderr)
         wait_until((out / "models_eval/models_info.json").exists)
         shutil.rmtree(own)
-        wait_until(lambda: len(list(out.glob(".work/*/*/chunk"))) == 2)
+        # It derives that early in its first chunk.
+        wait_until(lambda: any(tmp_path.glob("other/*/collider-*")))
         kill_all(other)
         said = driver.stderr.read()
         assert (driver.wait(), "Ray lost the task" in said) == (0, True), said

@@ -329,3 +329,18 @@ def test_the_papers_experiments_run_on_a_stand_in_for_tless(tmp_path):
         shutil.rmtree(tless / f"test_primesense/{scene:06d}")
     result = run(sys.executable, REPOSITORY / "benchmarks/realism.py", "--real", tless, *tiny, "--out", tmp_path / "b")
     assert (result.stdout.count(" ± "), result.stdout.count("paired")) == (4, 4), result.stderr
+
+
+@pytest.mark.parametrize("masks", ["rle", "polygons"])
+def test_torchvision_reads_the_coco_export(dataset, tmp_path, masks):
+    from torchvision.datasets import CocoDetection, wrap_dataset_for_transforms_v2
+    from torchvision.ops import masks_to_boxes
+
+    path = posefall.export(dataset, "coco", tmp_path, masks=masks) / "train.json"
+    loaded = wrap_dataset_for_transforms_v2(CocoDetection(dataset.root, path), ["boxes", "labels", "masks"])
+    for (image, target), frame in zip(loaded, dataset.frames("train"), strict=True):
+        seen = [k for k, one in enumerate(frame.instances) if one.info["px_count_visib"]]
+        assert np.array_equal(image, frame.rgb())
+        assert target["labels"].tolist() == [frame.instances[k].obj_id for k in seen]
+        assert np.array_equal(target["masks"], [frame.visible_mask(k) for k in seen])
+        assert np.array_equal(target["boxes"], masks_to_boxes(target["masks"]).numpy() + np.array([0, 0, 1, 1]))

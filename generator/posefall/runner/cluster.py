@@ -120,6 +120,8 @@ def _connect(address: str) -> None:
             # Ray itself would go on trying for minutes.
             socket.create_connection((host.strip("[]"), int(port)), _CONNECTING_S).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except ray.exceptions.AuthenticationError as error:
+        raise InputError(f"the Ray cluster at {address} wants its token in ~/.ray/auth_token: {error}") from error
     except (OSError, ValueError, OverflowError, RuntimeError) as error:
         raise InputError(f"no Ray cluster answers at {address} ({error}); start one with `ray start --head`") from error
 
