@@ -39,9 +39,8 @@ class Diary(Listener):
             now = time.perf_counter(), sum(sum(one.cpu_times()[:2]) for one in family)
             wall_ms, cpu_ms = (1000 * (new - old) / stretch for new, old in zip(now, self._last, strict=True))
             if frames_done:
-                print(
-                    f"to frame {frames_done}: {wall_ms:.1f} ms a frame, {cpu_ms:.1f} of a core, {self._peak_bytes / 1e6:.0f} MB"
-                )
+                megabytes = self._peak_bytes / 1e6
+                print(f"to frame {frames_done}: {wall_ms:.1f} ms a frame, {cpu_ms:.1f} of a core, {megabytes:.0f} MB")
             self._last, self._peak_bytes = now, 0
 
 

@@ -5,6 +5,7 @@ The block looks the same after a half turn, so an error of 180 degrees is as goo
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -45,10 +46,10 @@ def main(out: Path, images: int, backbone: str) -> None:
     print("loss ", *(f"{edge:>4}" for edge in _EDGES_DEG[1:]), f" within {_NEAR_DEG} degrees of 0 or 180")
     for loss in ("pose", "shape"):
         with ConsoleListener("images") as listener:
-            options = {"preset": "paper", "loss": loss, "backbone": backbone}
+            options: dict[str, Any] = {"preset": "paper", "loss": loss, "backbone": backbone}
             predictor = posefall.train(
                 "posecnn", dataset, out / loss, images=images, batch_size=4, listener=listener, **options
-            )  # type: ignore[arg-type]
+            )
         turns = [
             one.camera_from_model[:3, :3].T @ frame.instances[0].camera_from_model[:3, :3]
             for frame in dataset.frames("test")

@@ -4,9 +4,10 @@ import pytest
 import trimesh
 
 import posefall
-from posefall import InputError
+from posefall import InputError, bundle
 from posefall.dataset.claims import WHOLE, Shard, claimed
 from posefall.dataset.finishing import is_finished
+from posefall.runner.gathering import load_assets
 from support import BOTH_CAMERAS, cli, contents, make_recipe
 
 # With 40 views a chunk holds two scenes.
@@ -54,6 +55,20 @@ def test_a_changed_recipe_or_asset_is_named_and_replace_keeps_what_is_not_ours(t
     assert (out / "train/000000/rgb/000001.png").exists()
     assert not (out / "train_pbr").exists()
     assert posefall.verify(out).problems == []
+
+
+def test_a_picture_that_is_cut_short_is_named_before_any_work(tmp_path):
+    whole = next(bundle.BACKGROUNDS.glob("*.jpg")).read_bytes()
+    (tmp_path / "a.jpg").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match=r"a\.jpg is not a readable picture"):
+        load_assets(make_recipe(tmp_path, background={"kind": "photo", "path": "a.jpg"}))
+
+
+def test_a_chunk_that_growth_takes_from_train_is_dropped(dataset, tmp_path):
+    out = shutil.copytree(dataset.root, tmp_path / "out")
+    fewer = {place: count for place, count in dataset.manifest["chunks"].items() if not place.startswith("train")}
+    with claimed(out, dataset.manifest | {"chunks": fewer}, False):
+        assert posefall.open_dataset(out).splits == ["val", "test"]
 
 
 def test_replace_is_refused_when_it_would_delete_the_recipes_own_models(dataset, tmp_path):

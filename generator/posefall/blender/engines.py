@@ -29,8 +29,8 @@ def find_gpus() -> tuple[str, list[str]]:
     return "NONE", []
 
 
-def use_cycles(scene: Any, device: str, gpu: int | None = None) -> str:
-    """Returns the device that was taken, in words. `gpu` is an index into `find_gpus`; without one all are used."""
+def use_cycles(scene: Any, device: str, gpus: slice = slice(None)) -> str:
+    """Returns the device that was taken, in words. `gpus` picks from those of `find_gpus`."""
     _common(scene)
     scene.render.engine = "CYCLES"
     cycles = scene.cycles
@@ -51,7 +51,7 @@ def use_cycles(scene: Any, device: str, gpu: int | None = None) -> str:
     preferences = bpy.context.preferences.addons["cycles"].preferences
     preferences.compute_device_type = backend
     own = [entry for entry in preferences.get_devices_for_type(backend) if entry.type == backend]
-    chosen = own if gpu is None else [own[gpu]]
+    chosen = own[gpus]
     for entry in preferences.devices:
         entry.use = entry in chosen
     cycles.device = "GPU"

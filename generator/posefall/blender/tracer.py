@@ -33,14 +33,14 @@ _EEVEE_PLAIN_FACTOR = 4
 
 
 class Tracer:
-    def __init__(self, renderer: Renderer, scratch: Path, threads: int, gpu: int | None = None) -> None:
+    def __init__(self, renderer: Renderer, scratch: Path, threads: int, gpus: slice = slice(None)) -> None:
         self._cycles, self._asked_samples, self._scratch = renderer.engine == "cycles", renderer.samples, scratch
         self._quality = QUALITIES[renderer.quality]
         self._blender_scene = scene = bpy.data.scenes.new("Posefall")
         self._stage = Stage(scene, scratch)
         scene.render.threads_mode, scene.render.threads = "FIXED", threads
         if self._cycles:
-            self.description = f"Cycles on {use_cycles(scene, renderer.device, gpu)}"
+            self.description = f"Cycles on {use_cycles(scene, renderer.device, gpus)}"
         else:
             self.description = f"EEVEE on {use_eevee(scene)}"
             # EEVEE's cost is mostly per call, and it does the shiny bodies in this one too.

@@ -108,6 +108,7 @@ def preview(worker_command: Sequence[str] | None, recipe: Path, settings: tuple[
 @click.pass_obj
 def generate(
     worker_command: Sequence[str] | None,
+    /,
     recipe: Path,
     settings: tuple[str, ...],
     out: Path | None,

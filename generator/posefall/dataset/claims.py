@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ..errors import InputError
-from .folder import check_folder, delete_generated
-from .layout import LOCK, MANIFEST, WORK, Chunk
+from .folder import check_folder, delete_generated, is_generated
+from .layout import LOCK, MANIFEST, WORK, Chunk, record_path
 from .manifest import is_ours, read_manifest
 from .storage import write_json
 
@@ -72,6 +72,8 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool, shard: Shard = 
         else:
             if replace and is_ours(root):
                 delete_generated(root)
+            elif is_ours(root):
+                _drop_unlisted(root, manifest)
             write_json(root / MANIFEST, manifest, indent=1)
         work = root / WORK / f"{shard.number}-{shard.of}-{uuid.uuid4().hex}"
         lock = locked(work)
@@ -82,6 +84,14 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool, shard: Shard = 
         discard(work)
         with suppress(OSError, Timeout), FileLock(root / LOCK, timeout=1):
             work.parent.rmdir()
+
+
+def _drop_unlisted(root: Path, manifest: dict[str, Any]) -> None:
+    """Where val and test each gain a scene at once, train gives one up, which may have had a chunk to itself."""
+    listed = (read_manifest(root) or {})["chunks"]
+    for chunk in (root / place for place in listed.keys() - manifest["chunks"].keys() if is_generated(place)):
+        record_path(chunk).unlink(missing_ok=True)
+        shutil.rmtree(chunk) if chunk.is_dir() else chunk.unlink(missing_ok=True)
 
 
 def _running_shards(root: Path) -> Iterator[Shard]:

@@ -24,7 +24,8 @@ def check_folder(root: Path, manifest: dict[str, Any], replace: bool) -> None:
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file; choose a folder for --out")
     if not is_ours(root):
-        if not is_vacant(root, MANIFEST):
+        # Another shard may have written its manifest just now.
+        if not is_vacant(root, MANIFEST) and not is_ours(root):
             raise InputError(f"{root} holds something other than a Posefall dataset; choose an empty or new --out")
     elif not replace and (changes := list(differences(read_manifest(root) or {}, manifest))):
         listed = "; ".join(changes[:_MOST_DIFFERENCES]) + "; and more" * (len(changes) > _MOST_DIFFERENCES)
@@ -49,12 +50,14 @@ def is_vacant(root: Path, first_file: str, *others: str) -> bool:
     return not root.exists() or (root.is_dir() and {entry.name for entry in root.iterdir()} <= harmless)
 
 
+def is_generated(name: str) -> bool:
+    return bool(_GENERATED.fullmatch(name))
+
+
 def delete_generated(root: Path) -> None:
     for export in records.exports_within(root):
         records.remove_export(export)
-    doomed = [
-        path for path in (*root.glob("*"), *root.glob("*/*")) if _GENERATED.fullmatch(path.relative_to(root).as_posix())
-    ]
+    doomed = [path for path in (*root.glob("*"), *root.glob("*/*")) if is_generated(path.relative_to(root).as_posix())]
     # Moved away first, so that an interruption leaves no half-deleted chunk to be taken for whole.
     (trash := root / WORK / "replaced").mkdir(parents=True)
     for number, path in enumerate(doomed):

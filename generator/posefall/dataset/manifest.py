@@ -107,6 +107,10 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
             yield f"the files of {name} have changed"
     if old["versions"]["posefall"] != new["versions"]["posefall"]:
         yield f"Posefall was {old['versions']['posefall']} and is now {new['versions']['posefall']}"
+    # Their physics differ. Before Blender is started, its version is not known.
+    was, now = (manifest["versions"].get("blender", "").split(".")[:2] for manifest in (old, new))
+    if was != now != [""]:
+        yield f"Blender was {'.'.join(was)} and is now {'.'.join(now)}"
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

@@ -13,5 +13,5 @@ def stored_scenes(chunk: Path) -> int:
 
 
 def missing_places(root: Path, manifest: dict[str, Any]) -> list[str]:
-    """Of the chunks that are absent, or short since the dataset has grown."""
-    return [place for place, scenes in manifest["chunks"].items() if stored_scenes(root / place) < scenes]
+    """Of the chunks that are absent, or of another length since the dataset has grown."""
+    return [place for place, scenes in manifest["chunks"].items() if stored_scenes(root / place) != scenes]

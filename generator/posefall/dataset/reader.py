@@ -247,7 +247,8 @@ class Dataset:
         suffix = next((picture.suffix for picture in folder.glob("[0-9]*")), ".png")
         frames = []
         try:
-            keys = sorted(cameras, key=int)
+            # Among frames with poses, one without an entry is not empty, but unlabelled.
+            keys = sorted((key for key in cameras if key in truths or not truths), key=int)
             poses = iter(poses_from_entries([truth for key in keys for truth in truths.get(key, [])], "m2c"))
             for key in keys:
                 entry, absent = cameras[key], [None] * len(truths.get(key, []))

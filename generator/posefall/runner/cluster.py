@@ -28,7 +28,7 @@ class _Terms:
     threads: int
 
 
-# In a task's process: by the run's work folder.
+# In a task's process: by the run's work folder and the task's GPUs, which Ray may change.
 _HANDS: dict[str, Hand] = {}
 
 
@@ -37,17 +37,20 @@ def _make_chunk(parcel: Parcel, terms: _Terms, attempt: Attempt) -> Failure | In
     try:
         if not attempt.work.is_dir():
             raise InputError(f"it cannot see {attempt.root}; --out must be a shared folder, at one path on all nodes")
-        if (hand := _HANDS.get(str(attempt.work))) is None:
+        if (hand := _HANDS.get(key := f"{attempt.work} {ray.get_gpu_ids()}")) is None:
+            while _HANDS:
+                _HANDS.popitem()[1].clean_up()
             hand = Hand(None)
             if (versions := (__version__, hand.version())) != terms.versions:
                 raise InputError(
                     "it has Posefall {} on Blender {}; install {} on {}".format(*versions, *terms.versions)
                 )
             # Ray lets the task see only its own GPU.
-            hand.hire(unpacked(parcel, ray.get), terms.threads, None)
-            _HANDS[str(attempt.work)] = hand
+            hand.hire(unpacked(parcel, ray.get), terms.threads, slice(None))
+            _HANDS[key] = hand
+        most_bytes = max(usable_memory_bytes() + hand.held_bytes, 2 * worker_bytes(hand.job.recipe))
         with writing(attempt.root):
-            return hand.make(attempt, max(usable_memory_bytes(), 2 * worker_bytes(hand.job.recipe)), lambda: None)
+            return hand.make(attempt, most_bytes, lambda: None)
     except (InputError, RunError) as error:
         kind = InputError if isinstance(error, InputError) else RunError
         return kind(f"on the node {socket.gethostname()}: {error}")

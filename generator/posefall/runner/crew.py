@@ -35,26 +35,34 @@ class LocalCrew:
         )
         self.size = max(min(wanted or fitting, len(chunks)), 1)
         self._hands += [Hand(self._command) for _ in range(self.size - 1)]
-        for number, hand in enumerate(self._hands):
-            # With fewer workers than GPUs, as for a last chunk, each would leave some idle, so none is pinned.
-            hand.hire(job, max(cores // self.size, 1), number % gpus if 0 < gpus <= self.size else None)
+        self._job, self._gpus, self._on_duty = job, gpus, self.size
+        for hand in self._hands:
+            self._hire(hand)
             self._free.put(hand)
         self._drivers = ThreadPoolExecutor(self.size)
         return first.get_ready() + f", in {self.size} workers" * (self.size > 1)
+
+    def _hire(self, hand: Hand) -> None:
+        """With its share of the cores and of the GPUs."""
+        number, sharing = self._hands.index(hand), max(min(self._gpus, len(self._hands)), 1)
+        hand.hire(self._job, max(usable_cores() // self.size, 1), slice(number % sharing, None, sharing))
 
     def submit(self, attempt: Attempt, on_frame: Callable[[], None]) -> Future[Failure | None]:
         assert self._drivers
         return self._drivers.submit(self._make, attempt, on_frame)
 
     def _make(self, attempt: Attempt, on_frame: Callable[[], None]) -> Failure | None:
-        hand = self._free.get_nowait()
+        self._hire(hand := self._free.get_nowait())
         # Workers seldom peak together, so each may have more than its share.
-        most_bytes = max(self._memory_bytes * min(1.5 / self.size, 1), 2 * self._usual_bytes)
+        most_bytes = max(self._memory_bytes * min(1.5 / (size := self.size), 1), 2 * self._usual_bytes)
         failure = hand.make(attempt, most_bytes, on_frame)
         with self._counting:
-            # A chunk that runs out of memory again gets more of it, by there being one worker less.
-            if failure and failure.wanted_memory and attempt.number and self.size > 1:
-                self.size -= 1
+            # A chunk that runs out of memory again gets more, unless another has seen to that meanwhile.
+            if failure and failure.wanted_memory and attempt.number and self.size == size:
+                self.size = max(size * 2 // 3, 1)
+            if self._on_duty > self.size:
+                self._on_duty -= 1
+                hand.clean_up()
             else:
                 self._free.put(hand)
         return failure

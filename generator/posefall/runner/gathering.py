@@ -1,12 +1,15 @@
 """Finds and checks every file that a recipe names, before any work."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
 
+from .. import cache
 from ..dataset.real_sources import covered_photos, real_views, replayed_source
 from ..errors import InputError
+from ..machine import usable_cores
 from ..models.catalogue import Catalogue, load_catalogue
 from ..models.environment import Location, open_environment
 from ..models.files import find_files
@@ -90,13 +93,29 @@ def _photos(recipe: Recipe, index: int) -> list[Photo]:
 
 
 def _pictures(paths: tuple[Path, ...]) -> list[Path]:
+    """One that is cut short is found now, since mending it later would be a change to the dataset's assets."""
     files = find_files(paths, IMAGE_SUFFIXES)
-    for path in files:
-        try:
-            Image.open(path).close()
-        except (OSError, Image.DecompressionBombError) as error:
-            raise InputError(f"{path} is not a readable picture; replace or remove it") from error
+
+    def read_all() -> cache.Arrays:
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            list(pool.map(_read_through, files))
+        return {}
+
+    if files:
+        marks = [
+            (str(path.absolute()), path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)) for path in files
+        ]
+        cache.cached("pictures", cache.digest_of(marks), read_all)
     return files
+
+
+def _read_through(path: Path) -> None:
+    try:
+        with Image.open(path) as image:
+            image.draft(None, (1, 1))
+            image.verify() if image.format == "PNG" else image.load()
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is not a readable picture; replace or remove it") from error
 
 
 def _locations(recipe: Recipe, blender: Blender) -> list[list[list[Location]]]:

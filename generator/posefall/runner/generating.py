@@ -102,7 +102,7 @@ def generate(
 
 
 def _missing(root: Path, chunks: list[Chunk]) -> list[Chunk]:
-    return [chunk for chunk in chunks if stored_scenes(root / chunk.place) < len(chunk.scenes)]
+    return [chunk for chunk in chunks if stored_scenes(root / chunk.place) != len(chunk.scenes)]
 
 
 def _check_options(replace: bool, workers: int | None, share: Shard, ray: str | None) -> None:

@@ -50,6 +50,10 @@ class Failure:
 class Hand:
     """Its worker starts at once, so that Blender loads while the caller does something else."""
 
+    job: Job
+    _threads: int
+    _gpus: slice
+
     def __init__(self, command: Sequence[str] | None) -> None:
         self._command, self._changing, self._watch = command, threading.Lock(), Watch()
         self._worker: Worker | None = Worker(command)
@@ -62,14 +66,21 @@ class Hand:
     def survey(self) -> Survey:
         return self._insisting(lambda worker: worker.call("survey"))
 
-    def hire(self, job: Job, threads: int, gpu: int | None) -> None:
-        self.job, self._threads, self._gpu = job, threads, gpu
+    def hire(self, job: Job, threads: int, gpus: slice) -> None:
+        """On other terms than before, it starts anew."""
+        if self._is_ready and (job, threads, gpus) != (self.job, self._threads, self._gpus):
+            self._dismiss()
+        self.job, self._threads, self._gpus = job, threads, gpus
+
+    @property
+    def held_bytes(self) -> int:
+        return usage(self._worker)[1] if self._worker else 0
 
     def get_ready(self) -> str:
         """Returns what will render, in words."""
 
         def start(worker: Worker) -> str:
-            description = start_for(self.job.recipe, worker, self._threads, self._gpu)
+            description = start_for(self.job.recipe, worker, self._threads, self._gpus)
             worker.call("take", self.job.recipe, self.job.assets)
             return description
 
@@ -103,7 +114,7 @@ class Hand:
             reason = f"the worker was stopped, since {complaint}" if complaint else str(error)
             return Failure(reason, scenes[-1] if scenes else None, died, hungry, isinstance(error, InputError))
         else:
-            size = usage(worker)[1]
+            size = self.held_bytes
             self._first_bytes = self._first_bytes or size
             if size > _GROWTH * self._first_bytes + _GROWTH_BYTES:
                 self._dismiss()

@@ -5,11 +5,13 @@ from ..recipe.schema import Recipe, Renderer
 from .process import Worker, WorkerDied
 
 
-def start_engine(worker: Worker, renderer: Renderer, threads: int, crops: bool = False, gpu: int | None = None) -> str:
+def start_engine(
+    worker: Worker, renderer: Renderer, threads: int, crops: bool = False, gpus: slice = slice(None)
+) -> str:
     """Returns what will render, in words."""
     version = worker.call("version")
     try:
-        return f"Blender {version}, {worker.call('start', renderer, threads, crops, gpu)}"
+        return f"Blender {version}, {worker.call('start', renderer, threads, crops, gpus)}"
     except WorkerDied as error:
         if renderer.engine != "eevee" or error.was_killed:
             raise
@@ -20,8 +22,8 @@ def start_engine(worker: Worker, renderer: Renderer, threads: int, crops: bool =
         ) from None
 
 
-def start_for(recipe: Recipe, worker: Worker, threads: int, gpu: int | None = None) -> str:
+def start_for(recipe: Recipe, worker: Worker, threads: int, gpus: slice = slice(None)) -> str:
     try:
-        return start_engine(worker, recipe.renderer, threads, recipe.layout.kind == "single", gpu)
+        return start_engine(worker, recipe.renderer, threads, recipe.layout.kind == "single", gpus)
     except InputError as error:
         raise recipe.mistake(("renderer", "device"), str(error)) from None

@@ -75,9 +75,9 @@ class Studio:
     def simplify(self, file: MeshFile, most_faces: int) -> Mesh:
         return simplified.__wrapped__(file.mesh, most_faces)
 
-    def start(self, renderer: Renderer, threads: int, crops: bool, gpu: int | None = None) -> str:
+    def start(self, renderer: Renderer, threads: int, crops: bool, gpus: slice = slice(None)) -> str:
         """Returns the engine and device in words. If EEVEE cannot run, this is where the process aborts."""
-        self._tracer, self._threads = (CropTracer if crops else Tracer)(renderer, self._scratch, threads, gpu), threads
+        self._tracer, self._threads = (CropTracer if crops else Tracer)(renderer, self._scratch, threads, gpus), threads
         return self._tracer.description
 
     def take(self, recipe: Recipe, assets: Assets) -> None:

@@ -14,8 +14,8 @@ from ..listener import Listener
 from .hand import Attempt, Failure
 
 _MOST_DEATHS, _MOST_ERRORS = 4, 2
-# With so many chunks given up and none made between them, the fault is not in the scenes.
-_MOST_IN_A_ROW = 5
+# With so many chunks given up and none ever made, the fault is not in the scenes.
+_MOST_AT_FIRST = 5
 _LOOK_EVERY_S, _MOST_LISTED = 5, 10
 
 
@@ -38,7 +38,7 @@ class Supervisor:
         """Raises at the end if any was given up. `has_worked` says whether the recipe has ever given a chunk."""
         waiting = deque(Attempt(self._root, self._work, chunk, 0) for chunk in chunks)
         running: dict[Future[Failure | None], Attempt] = {}
-        given_up, in_a_row = list[str](), 0
+        given_up: list[str] = []
         self._total = sum(len(chunk.scenes) for chunk in chunks) * self._frames_per_scene
         self._listener.progress(0, self._total)
         self._hand_out(waiting, running)
@@ -49,7 +49,7 @@ class Supervisor:
                 chunk = attempt.chunk
                 self._count(chunk, 0 if failure else len(chunk.scenes) * self._frames_per_scene)
                 if not failure:
-                    has_worked, in_a_row = True, 0
+                    has_worked = True
                     continue
                 if failure.is_mistake and not has_worked:
                     raise InputError(failure.reason)
@@ -61,8 +61,10 @@ class Supervisor:
                     continue
                 self._listener.say(f"Giving up on {words}")
                 given_up.append(_place_in_words(chunk, failure.scene))
-                if (in_a_row := in_a_row + 1) == _MOST_IN_A_ROW:
-                    raise RunError(f"{in_a_row} chunks in a row failed, so the run stops. The last was {words}")
+                if len(given_up) == _MOST_AT_FIRST and not has_worked:
+                    raise RunError(
+                        f"the first {len(given_up)} chunks all failed, so the run stops. The last was {words}"
+                    )
             self._hand_out(waiting, running)
         if given_up:
             listed = given_up[:_MOST_LISTED] + ["and more"] * (len(given_up) > _MOST_LISTED)

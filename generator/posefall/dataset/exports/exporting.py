@@ -19,6 +19,7 @@ from ..layout import LOCK, WORK, CameraFiles, record_path
 from ..reader import Dataset
 from ..shard_reader import CropDataset
 from ..storage import checksum, read_json, write_json
+from ..touches import folder_digest
 from . import records
 from .coco import Coco
 from .fat import FallingThings
@@ -160,8 +161,9 @@ def _stamp(writer: Format, sources: list[Source]) -> str:
     """Changes whenever the sources or the options do. Posefall's version is no part of it, so an export stays valid."""
     marks: list[object] = [getattr(writer.output, key) for key in writer.options]
     for split, chunk, camera in sources:
-        tables = [CameraFiles(chunk, camera).table(kind) for kind in ("scene_camera", "scene_gt")]
-        contents = [checksum(table) for table in tables if table.exists()]
-        pictures = read_json(record_path(chunk))["crc32"] if record_path(chunk).exists() else None
-        marks.append(digest_of(split, contents or sorted(path.name for path in chunk.iterdir()), pictures))
+        if writer.dataset.manifest:
+            tables = [checksum(CameraFiles(chunk, camera).table(kind)) for kind in ("scene_camera", "scene_gt")]
+            marks.append(digest_of(split, tables, read_json(record_path(chunk))["crc32"]))
+        else:
+            marks.append(digest_of(split, folder_digest(chunk)))
     return digest_of(marks)

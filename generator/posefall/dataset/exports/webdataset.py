@@ -69,8 +69,9 @@ class WebDataset(Format):
         if not (all(infos) and all(frame.files.folder(kind).is_dir() for kind in ("mask", "mask_visib"))):
             drawn, depth_m = (
                 drawn_labels(frame, self.dataset.models),
-                frame.depth_m() if frame.has_depth else np.zeros(image.shape),
+                frame.depth_m() if frame.has_depth else np.zeros(0),
             )
+            depth_m = depth_m if depth_m.shape == image.shape else np.zeros(image.shape)
             owners, wholes = owners_of(frame, self.dataset.models) if frame.has_masks else drawn.owners, []
             for k, silhouette in enumerate(drawn.silhouettes):
                 part = silhouette.window.within(image)
