@@ -44,7 +44,7 @@ def main(out: Path, images: int, backbone: str) -> None:
             posefall.load_recipe(out / "block", text=json.dumps(RECIPE)), out / "block", listener=listener
         )
     print("loss ", *(f"{edge:>4}" for edge in _EDGES_DEG[1:]), f" within {_NEAR_DEG} degrees of 0 or 180")
-    for loss in ("pose", "shape"):
+    for loss in ("shape", "pose"):
         with ConsoleListener("images") as listener:
             options: dict[str, Any] = {"preset": "paper", "loss": loss, "backbone": backbone}
             predictor = posefall.train(

@@ -10,6 +10,7 @@ import time
 import addon
 import bpy
 import numpy as np
+import psutil
 import pytest
 from addon.session import session
 
@@ -219,6 +220,7 @@ def test_an_edit_outlives_a_bad_one_and_the_deletion_of_the_camera_and_of_the_pr
 
 def test_a_desk_that_dies_is_reported_and_replaced(recipe):
     settings().number = 1
+    psutil.Process(session._desk._process.pid).suspend()  # or it might answer first
     session._ask()
     session._desk._process.kill()
     session.wait()

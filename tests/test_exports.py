@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import posefall
 from posefall import InputError
-from posefall.dataset.exports.fat import FallingThings
+from posefall.dataset.exports.files import chunk_folders
 from posefall.dataset.exports.files import plain_names
 from posefall.dataset.exports.records import inside
 from support import HOUSEHOLD, cli, contents, make_recipe
@@ -156,7 +156,7 @@ def test_an_export_never_takes_a_folder_that_holds_something_else(dataset, fat, 
 
 def test_a_lone_video_is_exported_inside_the_folder_that_was_named(ycbv, tmp_path, monkeypatch):
     monkeypatch.chdir(ycbv / "data/0001")
-    assert list(FallingThings(posefall.open_dataset(".")).folders()) == ["test/000000"]
+    assert list(chunk_folders(posefall.open_dataset("."))) == ["test/000000"]
     for name in ("/etc", "../x", "a/../../x", ""):
         with pytest.raises(InputError, match="cannot be the name"):
             inside(tmp_path, name)
