@@ -26,9 +26,9 @@ test: $(VENV)/.installed-dev
 test-slow: $(VENV)/.installed-train test-other-blender
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow --numprocesses 2 --dist loadfile $(ARGS)
 
-# All but tests/slow again, on whichever of the two Pythons and bpy wheels $(VENV) does not have.
+# The quick tests again, on whichever of the two Pythons and bpy wheels $(VENV) does not have.
 test-other-blender: $(VENV)/.installed
-	$(MAKE) test VENV=.venv-other PYTHON= ARGS="-m '' --ignore tests/slow" \
+	$(MAKE) test VENV=.venv-other PYTHON= ARGS="--ignore tests/slow" \
 		PYTHON_VERSIONS=$$($(BIN)/python -c 'import sys; print("3.13" if sys.version_info[1] == 11 else "3.11")')
 
 # Ultralytics and FiftyOne on the exports. They bring requirements of their own, and so get their own environment.

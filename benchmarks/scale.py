@@ -1,7 +1,6 @@
 """Whether time and memory for each frame stay flat: over one long run, and on large datasets made by linking chunks."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -60,15 +59,16 @@ def linked(source: Path, root: Path, frames: int) -> None:
 
 def measure(title: str, frames: int, *arguments: object) -> None:
     start, command = time.perf_counter(), [sys.executable, "-m", "posefall", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # By looking, since the system's own peak for a child starts from its parent's.
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        peak_bytes, cpu_s = 0, 0.0
+        while process.poll() is None:
+            peak_bytes, cpu_s = max(peak_bytes, process.memory_info().rss), sum(process.cpu_times()[:2])
+            time.sleep(0.1)
+    if process.returncode:
         raise click.ClickException(f"{' '.join(command)} failed")
-    wall_ms, cpu_ms = (1000 * one / frames for one in (time.perf_counter() - start, usage.ru_utime + usage.ru_stime))
-    print(
-        f"{frames} frames, {title}: {wall_ms:.2f} ms a frame, {cpu_ms:.2f} of a core, {usage.ru_maxrss / 1024:.0f} MB",
-        flush=True,
-    )
+    wall_ms, cpu_ms = (1000 * one / frames for one in (time.perf_counter() - start, cpu_s))
+    print(f"{frames} frames, {title}: {wall_ms:.2f} ms a frame, {cpu_ms:.2f} of a core, {peak_bytes / 1e6:.0f} MB")
 
 
 @click.command(help=__doc__)

@@ -81,7 +81,12 @@ def test_coco_gives_back_the_masks(source, dataset, tmp_path, masks):
 def test_yolo_rows_are_the_visible_instances(dataset, tmp_path, task):
     result = cli("export", dataset.root, "--format", "yolo", "--task", task, "--out", tmp_path)
     settings, size = YAML(typ="safe").load(tmp_path / "data.yaml"), np.array([200, 260])
-    assert (result.returncode, settings["val"], settings["names"][3], settings["obj_ids"][3]) == (0, "val", "nut", 9)
+    assert (result.returncode, settings["val"], settings["names"][3], settings["obj_ids"][3]) == (
+        0,
+        ["val/000000/images"],
+        "nut",
+        9,
+    )
     for frame in dataset.frames("train"):
         stem = f"000000_{frame.image_id:06d}" + "_right" * bool(frame.files.camera)
         assert (tmp_path / f"train/000000/images/{stem}.jpg").samefile(frame.rgb_path)

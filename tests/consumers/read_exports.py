@@ -16,8 +16,10 @@ counted = [one for one in coco["annotations"] if not one["iscrowd"]]
 
 def train_with_ultralytics():
     """It drops an image with a bad label after a mere warning, so what it has loaded is counted."""
-    from ultralytics import YOLO
+    from ultralytics import YOLO, utils
 
+    # Or else it would download a font, for plots that are not drawn.
+    (utils.USER_CONFIG_DIR / "Arial.ttf").touch()
     for folder, network in (("yolo", "yolo11n"), ("yolo_segment", "yolo11n-seg"), ("yolo_pose", "yolo11n-pose")):
         model = YOLO(f"{network}.yaml")
         options = {"epochs": 1, "imgsz": 160, "batch": 4, "workers": 0, "plots": False, "pretrained": False}

@@ -35,11 +35,12 @@ class Yolo(Format):
     def top_files(self, frame_counts: dict[str, int]) -> Iterator[tuple[str, Content]]:
         places: dict[str, list[str]] = {split: [] for split in self.dataset.splits}
         for folder, ((split, _, _), *_) in self.folders().items():
-            places[split] += {folder.partition("/")[0]} - {*places[split]}
+            # Not the split's whole folder, in which FiftyOne would take the labels for pictures.
+            places[split].append(f"{folder}/images")
         # Ultralytics wants both, and takes them from this file's folder as long as there is no `path`.
         places = {"train": next(iter(places.values())), "val": next(reversed(places.values()))} | places
         names = [_quoted(self.dataset.models[obj_id].name) for obj_id in self._obj_ids]
-        lines = [f"{split}: {json.dumps(own[0] if len(own) == 1 else own)}" for split, own in places.items()]
+        lines = [f"{split}: {json.dumps(own)}" for split, own in places.items()]
         lines += ["names:", *(f"  {rank}: {name}" for rank, name in enumerate(names)), f"obj_ids: {self._obj_ids}"]
         # Without `flip_idx` it does not mirror pictures, which would falsify keypoints.
         lines += [f"kpt_shape: [{self._keypoints}, 3]"] * (self.output.task == "pose")

@@ -1,5 +1,5 @@
-train: "train"
-val: "train"
+train: ["train/000000/images"]
+val: ["train/000000/images"]
 names:
   0: "block"
   1: "rod"
