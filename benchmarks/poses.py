@@ -38,7 +38,7 @@ def timings(predictor: Predictor, dataset: posefall.Dataset) -> str:
 @click.command(help=__doc__)
 @click.option("--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", default="datasets/poses", show_default=True, type=click.Path(path_type=Path))
-@click.option("--images", nargs=2, default=(40_000, 30_000), show_default=True, help="For YCB and for LINEMOD.")
+@click.option("--images", nargs=2, default=(40_000, 8000), show_default=True, help="For YCB and for LINEMOD.")
 @click.option("--head", default="centres", show_default=True)
 def main(data: Path, out: Path, images: tuple[int, int], head: str) -> None:
     for name, own_images, tests in zip(("ycb", "linemod"), images, ((), ("lm_cat", "lmo")), strict=True):
