@@ -15,7 +15,6 @@ from ..errors import RunError
 from ..listener import Listener
 from .network import Batch, Network, Stage
 from .placement import Placement
-from .replay import Losses, Replayed
 from .runs import CURVES, save
 
 VALIDATIONS = 5
@@ -69,7 +68,7 @@ class Loop:
     def _spent_s(self) -> float:
         return time.monotonic() - self._origin_s
 
-    def _prepared(self, stage: Stage) -> Callable[[Batch], Losses]:
+    def _prepared(self, stage: Stage) -> Callable[[Batch], dict[str, Tensor]]:
         """What turns a batch into gradients."""
         place, network = self._place, self._network
         network.requires_grad_(False).zero_grad()
@@ -77,24 +76,22 @@ class Loop:
         self._set_training()
         model: nn.Module = network
         if place.processes > 1:
-            model = DistributedDataParallel(network, broadcast_buffers=False, find_unused_parameters=network.is_dynamic)
-        # float16's scaler decides on the CPU what to do.
-        replays = (
-            place.device.type == "cuda" and model is network and not (network.is_dynamic or self._scaler.is_enabled())
-        )
+            model = DistributedDataParallel(
+                network, broadcast_buffers=False, find_unused_parameters=network.has_idle_parameters
+            )
 
-        def backward(batch: Batch) -> Losses:
+        def backward(batch: Batch) -> dict[str, Tensor]:
             is_half = place.precision != torch.float32
-            with torch.autocast(place.device.type, place.precision, enabled=is_half, cache_enabled=False):
+            with torch.autocast(place.device.type, place.precision, enabled=is_half):
                 losses = model(batch)
-            stage.optimizer.zero_grad(set_to_none=not replays)
+            stage.optimizer.zero_grad()
             self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
             if stage.clip_norm:
                 self._scaler.unscale_(stage.optimizer)
                 nn.utils.clip_grad_norm_(tuned, stage.clip_norm)
             return {name: loss.detach() for name, loss in losses.items()}
 
-        return Replayed(backward) if replays else backward
+        return backward
 
     def _set_training(self) -> None:
         """Frozen normalisation keeps its statistics too."""
@@ -102,7 +99,7 @@ class Loop:
             if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
                 layer.eval()
 
-    def _step(self, backward: Callable[[Batch], Losses], stage: Stage, batches: Iterator[Batch]) -> None:
+    def _step(self, backward: Callable[[Batch], dict[str, Tensor]], stage: Stage, batches: Iterator[Batch]) -> None:
         start_s, place, progress = time.monotonic(), self._place, self._progress
         batch = next(batches)
         progress.loading_seconds += time.monotonic() - start_s

@@ -39,8 +39,8 @@ class Network(nn.Module):
     default_backbone: ClassVar[str]
     batch_sizes: ClassVar[dict[str, int]]  # by the device's type
     last_stride: ClassVar[int] = 32  # of its backbone
-    # Whether what a step computes, and which parameters it uses, depends on the batch's values.
-    is_dynamic: ClassVar[bool] = False
+    # Whether a batch may leave some of the parameters out.
+    has_idle_parameters: ClassVar[bool] = False
 
     def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
         """`models` are those of the record's objects."""

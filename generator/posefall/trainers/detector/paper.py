@@ -47,7 +47,7 @@ class _Pyramid(nn.Module):
 class PaperDetector(Detector):
     default_backbone = "timm/resnet50.a1_in1k"
     batch_sizes = {"cpu": 1, "cuda": 1}
-    is_dynamic = True
+    has_idle_parameters = True
 
     def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
         super().__init__(record, models)

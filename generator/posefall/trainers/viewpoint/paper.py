@@ -24,7 +24,7 @@ class PaperEstimator(Estimator):
 
     default_backbone = "timm/vgg16.tv_in1k"
     batch_sizes = {"cpu": 32, "cuda": 32}
-    is_dynamic = True
+    has_idle_parameters = True
     peak_reach_sigmas = 0
 
     def __init__(self, record: Record, models: dict[int, StoredModel]) -> None:
