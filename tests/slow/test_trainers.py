@@ -139,7 +139,9 @@ def test_a_dataset_without_masks_depth_or_info_is_scored_and_trained_on(estimato
         scenes.root, tmp_path / "bare", ignore=shutil.ignore_patterns("mask*", "depth", "*gt_*", "manifest.json")
     )
     predictor = posefall.load_run(estimator)
-    assert posefall.evaluate(predictor, bare) == posefall.evaluate(predictor, scenes)
+    own, whole = posefall.evaluate(predictor, bare), posefall.evaluate(predictor, scenes)
+    # Only VSD needs depth.
+    assert {key for key in whole if own.get(key) != whole[key]} == {"vsd_ar", "bop_ar", "objects"}
     trained = posefall.train("viewpoint", bare, tmp_path / "run", images=64, objects=[MUG])
     assert list(posefall.evaluate(trained, bare)["objects"]) == [str(MUG)]
 
