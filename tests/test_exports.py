@@ -12,8 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import posefall
 from posefall import InputError
-from posefall.dataset.exports.files import chunk_folders
-from posefall.dataset.exports.files import plain_names
+from posefall.dataset.exports.files import chunk_folders, plain_names
 from posefall.dataset.exports.records import inside
 from support import HOUSEHOLD, cli, contents, make_recipe
 
