@@ -38,7 +38,8 @@ class Exam:
                 listed[int(entry["scene_id"]), int(entry["im_id"])][int(entry["obj_id"])] = int(entry["inst_count"])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a list of BOP's targets ({error!r})") from error
-        return cls(dataset, split, chunks, dict(listed))
+        is_about_these = {scene for scene, _ in listed} & set(map(scene_id, chunks))
+        return cls(dataset, split, chunks, dict(listed) if is_about_these else None)
 
     def frames(self, listener: Listener) -> Iterator[tuple[Frame, dict[int, int] | None]]:
         """Each with its listed targets."""
