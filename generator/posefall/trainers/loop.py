@@ -48,12 +48,12 @@ class Loop:
         try:
             for number, stage in enumerate(self._network.stages(self._batch_size * self._place.processes)):
                 restore(stage, number, optimizer_state)
-                backward = self._prepared(stage)
+                model = self._prepared(stage)
                 while progress.share < stage.until:
                     for group in stage.optimizer.param_groups:
                         group["lr"] = group["initial_lr"] * stage.rate(progress.share)
                     before = progress.share
-                    self._step(backward, stage, batches)
+                    self._step(model, stage, batches)
                     is_due = int(progress.share * VALIDATIONS) > int(before * VALIDATIONS)
                     if is_due or self._spent_s() >= self._point_due_s:
                         self._note_losses(stage)
@@ -68,30 +68,16 @@ class Loop:
     def _spent_s(self) -> float:
         return time.monotonic() - self._origin_s
 
-    def _prepared(self, stage: Stage) -> Callable[[Batch], dict[str, Tensor]]:
-        """What turns a batch into gradients."""
-        place, network = self._place, self._network
-        network.requires_grad_(False).zero_grad()
-        tuned = [parameter.requires_grad_() for group in stage.optimizer.param_groups for parameter in group["params"]]
+    def _prepared(self, stage: Stage) -> nn.Module:
+        self._network.requires_grad_(False)
+        for group in stage.optimizer.param_groups:
+            for parameter in group["params"]:
+                parameter.requires_grad_()
         self._set_training()
-        model: nn.Module = network
-        if place.processes > 1:
-            model = DistributedDataParallel(
-                network, broadcast_buffers=False, find_unused_parameters=network.has_idle_parameters
-            )
-
-        def backward(batch: Batch) -> dict[str, Tensor]:
-            is_half = place.precision != torch.float32
-            with torch.autocast(place.device.type, place.precision, enabled=is_half):
-                losses = model(batch)
-            stage.optimizer.zero_grad()
-            self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
-            if stage.clip_norm:
-                self._scaler.unscale_(stage.optimizer)
-                nn.utils.clip_grad_norm_(tuned, stage.clip_norm)
-            return {name: loss.detach() for name, loss in losses.items()}
-
-        return backward
+        if self._place.processes == 1:
+            return self._network
+        idle = self._network.has_idle_parameters
+        return DistributedDataParallel(self._network, broadcast_buffers=False, find_unused_parameters=idle)
 
     def _set_training(self) -> None:
         """Frozen normalisation keeps its statistics too."""
@@ -99,15 +85,21 @@ class Loop:
             if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
                 layer.eval()
 
-    def _step(self, backward: Callable[[Batch], dict[str, Tensor]], stage: Stage, batches: Iterator[Batch]) -> None:
+    def _step(self, model: nn.Module, stage: Stage, batches: Iterator[Batch]) -> None:
         start_s, place, progress = time.monotonic(), self._place, self._progress
         batch = next(batches)
         progress.loading_seconds += time.monotonic() - start_s
-        losses = backward(batch)
+        with torch.autocast(place.device.type, place.precision, enabled=place.precision != torch.float32):
+            losses = model(batch)
+        stage.optimizer.zero_grad()
+        self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
+        if stage.clip_norm:
+            self._scaler.unscale_(stage.optimizer)
+            nn.utils.clip_grad_norm_(self._network.parameters(), stage.clip_norm)
         self._scaler.step(stage.optimizer)
         self._scaler.update()
         for name, loss in losses.items():
-            self._losses[name].append(loss)
+            self._losses[name].append(loss.detach())
         progress.images += self._batch_size * place.processes
         progress.stepping_seconds += time.monotonic() - start_s
         progress.share = place.agreed(self._share())
