@@ -37,10 +37,10 @@ def hide_behind(drawn: ViewLabels, measured_m: np.ndarray) -> None:
     drawn.owners[(measured_m > 0) & (measured_m < drawn.depth_m - _BOP_TOLERANCE_M)] = -1
 
 
-def owners_of(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
-    """Indices into the frame's instances, and -1 elsewhere."""
+def owners_of(frame: Frame, models: dict[int, StoredModel], drawn: ViewLabels | None = None) -> np.ndarray:
+    """Indices into the frame's instances, and -1 elsewhere. `drawn` are its `drawn_labels`, if the caller has them."""
     if not frame.has_masks:
-        return drawn_labels(frame, models).owners
+        return (drawn or drawn_labels(frame, models)).owners
     owners = np.full((frame.camera.height, frame.camera.width), -1, np.int16)
     # Real datasets' masks may overlap, and then the nearer object is drawn last.
     for index, instance in sorted(enumerate(frame.instances), key=lambda pair: -pair[1].camera_from_model[2, 3]):
@@ -63,7 +63,7 @@ def visibilities(frame: Frame, models: dict[int, StoredModel]) -> np.ndarray:
     if len(stated) == len(frame.instances):
         return np.array(stated, float)
     drawn = drawn_labels(frame, models)
-    owners = owners_of(frame, models) if frame.has_masks else drawn.owners
+    owners = owners_of(frame, models, drawn)
     seen_px = np.bincount(owners.ravel() + 1, minlength=len(frame.instances) + 1)[1:]
     return seen_px / np.maximum([one.full_area_px for one in drawn.silhouettes], 1)
 

@@ -59,7 +59,7 @@ class Sightings:
 
     def _derived(self, frame: Frame) -> list[Sighting]:
         drawn, image, found = drawn_labels(frame, self._dataset.models), image_window(frame.camera), []
-        owners = owners_of(frame, self._dataset.models) if frame.has_masks else drawn.owners
+        owners = owners_of(frame, self._dataset.models, drawn)
         for k, (instance, silhouette) in enumerate(zip(frame.instances, drawn.silhouettes, strict=True)):
             # A real dataset's own masks may overlap, and need not be exactly where its models are.
             visible = frame.visible_mask(k) if frame.has_masks and (owners == k).any() else owners == k

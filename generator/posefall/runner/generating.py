@@ -68,15 +68,11 @@ def generate(
             from .cluster import RayCrew
 
             first.clean_up()
-            crew = cluster = RayCrew(ray, job, manifest["versions"]["blender"])
-            dismiss, description = cluster.close, cluster.description
+            crew = cluster = stack.enter_context(closing(RayCrew(ray, job, manifest["versions"]["blender"])))
+            description = cluster.description
         else:
             crew = local = stack.enter_context(closing(LocalCrew(first, worker_command)))
-            dismiss, description = (
-                local.close,
-                local.assemble(job, chunks if replace else _missing(root, chunks), workers),
-            )
-        stack.callback(dismiss)
+            description = local.assemble(job, chunks if replace else _missing(root, chunks), workers)
         listener.say(f"Rendering with {description}")
         with writing(root), claimed(root, manifest, replace, share) as work:
             missing = _missing(root, chunks)
@@ -92,7 +88,7 @@ def generate(
                 Supervisor(crew, root, work, frames_per_scene, listener).make(missing, bool(kept), add_models)
             finally:
                 # Also after Ctrl-C, and before the folder is given up.
-                dismiss()
+                crew.close()
             with turn(root):
                 if left := len(missing_places(root, manifest)):
                     listener.say(f"This shard is done. {root} still lacks {left} of {len(manifest['chunks'])} chunks.")

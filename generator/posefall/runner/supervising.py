@@ -26,6 +26,9 @@ class Crew(Protocol):
 
     def submit(self, attempt: Attempt, on_frame: Callable[[], None]) -> Future[Failure | None]: ...
 
+    def close(self) -> None:
+        """Ends what is under way. It may be called again."""
+
 
 class Supervisor:
     def __init__(self, crew: Crew, root: Path, work: Path, frames_per_scene: int, listener: Listener) -> None:

@@ -37,8 +37,8 @@ def evaluate_results(
         raise InputError(
             f"{results} has poses of object {strangers[0]}, and {dataset.root} has {sorted(dataset.models)}"
         )
-    depths_m = [abs(one.camera_from_model[2, 3]) / dataset.models[one.obj_id].diameter_m for one in everything]
-    if everything and np.median(depths_m) < 0.1:
+    diameters_away = [abs(one.camera_from_model[2, 3]) / dataset.models[one.obj_id].diameter_m for one in everything]
+    if everything and np.median(diameters_away) < 0.1:
         raise InputError(f"{results} puts the objects into the camera; its t is to be in millimetres")
     exam, scorer = Exam.of(dataset, split, scenes, list(dataset.models)), PoseScorer(dataset.models)
     frames = answered = 0

@@ -72,7 +72,7 @@ class WebDataset(Format):
                 frame.depth_m() if frame.has_depth else np.zeros(0),
             )
             depth_m = depth_m if depth_m.shape == image.shape else np.zeros(image.shape)
-            owners, wholes = owners_of(frame, self.dataset.models) if frame.has_masks else drawn.owners, []
+            owners, wholes = owners_of(frame, self.dataset.models, drawn), []
             for k, silhouette in enumerate(drawn.silhouettes):
                 part = silhouette.window.within(image)
                 wholes.append(whole := np.zeros(image.shape, bool))
