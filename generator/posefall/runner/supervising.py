@@ -1,9 +1,10 @@
 """Hands chunks to a crew until each is made or has failed too often."""
 
+import queue
 import threading
 from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -36,6 +37,7 @@ class Supervisor:
         self._frames_per_scene, self._counting = frames_per_scene, threading.Lock()
         self._counted: Counter[str] = Counter()
         self._done = self._total = 0
+        self._ended: queue.SimpleQueue[Future[Failure | None]] = queue.SimpleQueue()
 
     def make(self, chunks: list[Chunk], has_worked: bool, meanwhile: Callable[[], None]) -> None:
         """Raises at the end if any was given up. `has_worked` says whether the recipe has ever given a chunk."""
@@ -47,7 +49,7 @@ class Supervisor:
         self._hand_out(waiting, running)
         meanwhile()
         while running:
-            for future in wait(running, _LOOK_EVERY_S, FIRST_COMPLETED).done:
+            for future in self._next_ended():
                 attempt, failure = running.pop(future), future.result()
                 chunk = attempt.chunk
                 self._count(chunk, 0 if failure else len(chunk.scenes) * self._frames_per_scene)
@@ -78,7 +80,16 @@ class Supervisor:
     def _hand_out(self, waiting: deque[Attempt], running: dict[Future[Failure | None], Attempt]) -> None:
         while waiting and len(running) < self._crew.size:
             attempt = waiting.popleft()
-            running[self._crew.submit(attempt, partial(self._count, attempt.chunk, None))] = attempt
+            future = self._crew.submit(attempt, partial(self._count, attempt.chunk, None))
+            running[future] = attempt
+            future.add_done_callback(self._ended.put)
+
+    def _next_ended(self) -> list[Future[Failure | None]]:
+        """One, or none for now. Ctrl-C can break the lock that `futures.wait` sleeps on, but not this queue's."""
+        try:
+            return [self._ended.get(timeout=_LOOK_EVERY_S)]
+        except queue.Empty:
+            return []
 
     def _count(self, chunk: Chunk, frames: int | None) -> None:
         """How many of the chunk's frames are done; None is one more."""
