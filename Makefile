@@ -50,13 +50,13 @@ lint: $(VENV)/.installed-train
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: bench-pile
+bench: bench-pile bench-same_scene bench-making bench-using
 
 # One target for each of benchmarks/*.py, such as bench-crops.
 bench-%: $(VENV)/.installed
 	$(BIN)/python benchmarks/$*.py $(ARGS)
 
-bench-linemod bench-poses bench-realism bench-symmetry bench-tless bench-training: $(VENV)/.installed-train
+bench-linemod bench-poses bench-realism bench-shortcut bench-symmetry bench-tless bench-training bench-using: $(VENV)/.installed-train
 
 # To dist/, for this machine. ARGS="--platform all" builds for the others too.
 addon: $(VENV)/.installed-dev

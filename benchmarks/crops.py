@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from measuring import psnr, timed_generate
+from measuring import data_option, psnr, timed_generate
 from posefall import Frame, bundle
 
 RECIPE = bundle.RECIPES / "viewpoints.yaml"
@@ -30,9 +30,7 @@ def make(out: Path, settings: list[str], per_object: int) -> tuple[float, int, l
 
 
 @click.command(help=__doc__)
-@click.option(
-    "--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path)
-)
+@data_option
 @click.option("--engine", "engines", multiple=True, default=tuple(PER_OBJECT), show_default=True)
 @click.option("--soak", default=0, help="Also make so many crops, to compare the worker's peak memory.")
 def main(data: Path, engines: tuple[str, ...], soak: int) -> None:

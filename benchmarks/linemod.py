@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import posefall
-from measuring import generated
+from measuring import data_option, generated
 from posefall.cli.console import ConsoleListener
 from posefall.scoring.tables import tables
 
@@ -16,7 +16,7 @@ RECIPES = {"viewpoint": "linemod_viewpoints", "detector": "linemod_scenes"}
 
 
 @click.command(help=__doc__)
-@click.option("--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, path_type=Path))
+@data_option
 @click.option("--out", default="datasets/linemod", show_default=True, type=click.Path(path_type=Path))
 @click.option("--minutes", nargs=2, default=(10.0, 20.0), show_default=True, help="For the estimator and the detector.")
 def main(data: Path, out: Path, minutes: tuple[float, float]) -> None:

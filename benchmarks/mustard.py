@@ -11,6 +11,7 @@ import click
 import numpy as np
 
 import posefall
+from measuring import data_option
 from posefall import bundle
 from posefall.blender.physics import BulletPhysics
 from posefall.geometry.poses import invert, transform
@@ -50,9 +51,7 @@ def sightings(recipe: posefall.Recipe) -> Iterator[list[float]]:
 
 
 @click.command(help=__doc__)
-@click.option(
-    "--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path)
-)
+@data_option
 def main(data: Path) -> None:
     for part in ("single", "mixed"):
         recipe = posefall.load_recipe(bundle.RECIPES / f"falling_things_{part}.yaml", [f"objects={data}/meshes/ycbv"])

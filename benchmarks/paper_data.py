@@ -43,7 +43,9 @@ class PaperData:
         return self._generated(f"detection_{realism}_realism", f"{realism}_twin", {"layout": layout})
 
     def crops(self, obj_ids: list[int], per_object: int) -> Dataset:
-        keys = {"layout": {"per_object": per_object}, "background": self.background}
+        """Labelled with the true angles alone, as the paper's are, so that a near symmetry can be told apart."""
+        keys: dict[str, Any] = {"layout": {"per_object": per_object}, "background": self.background}
+        keys["labels"] = {"viewpoint": {"symmetry": False}}
         return self._generated("viewpoints", "crops", keys | {"objects": {"path": self._models, "ids": obj_ids}})
 
     @property

@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 import posefall
-from measuring import psnr, timed_generate
+from measuring import data_option, psnr, timed_generate
 from posefall.cache import cache_folder
 from posefall.dataset.storage import picture_bytes
 
@@ -71,9 +71,7 @@ def as_the_peer_stores_it(rgb: np.ndarray) -> np.ndarray:
 
 
 @click.command(help=__doc__)
-@click.option(
-    "--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path)
-)
+@data_option
 @click.option("--peer", envvar="POSEFALL_PEER")
 @click.option("--peer-views", default=5, show_default=True, help="Each takes the peer over half a minute.")
 @click.option("--quality", "qualities", multiple=True, default=("draft", "standard", "reference"), show_default=True)

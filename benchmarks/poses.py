@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 import posefall
-from measuring import generated
+from measuring import data_option, generated
 from posefall.cli.console import ConsoleListener
 from posefall.fitting.icp import refined
 from posefall.scoring.tables import tables
@@ -36,7 +36,7 @@ def timings(predictor: Predictor, dataset: posefall.Dataset) -> str:
 
 
 @click.command(help=__doc__)
-@click.option("--data", envvar="POSEFALL_DATA", required=True, type=click.Path(exists=True, path_type=Path))
+@data_option
 @click.option("--out", default="datasets/poses", show_default=True, type=click.Path(path_type=Path))
 @click.option("--images", nargs=2, default=(40_000, 8000), show_default=True, help="For YCB and for LINEMOD.")
 @click.option("--head", default="centres", show_default=True)

@@ -112,8 +112,10 @@ def test_clearing_the_stage_leaves_nothing_behind(tmp_path):
 
     before = census()
     stage = Stage(bpy.context.scene, tmp_path)
-    stage.load(plan(make_recipe(tmp_path)), light_only=True)
-    assert census() != before
+    stage.load(scene := plan(make_recipe(tmp_path)), light_only=True)
+    assert (loaded := census()) != before
+    stage.load(scene, light_only=True)
+    assert census() == loaded
     stage.clear()
     assert census() == before
 

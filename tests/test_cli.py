@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import sys
 
@@ -22,8 +23,14 @@ def test_init_check_generate_verify(tmp_path):
     checked = cli("check", "recipe.yaml", *small, cwd=tmp_path)
     assert re.search(r"3 +gear +\d\d\.\d x \d\d\.\d x 12\.0 +mm +.*about z.* \(found\)", checked.stdout)
     assert "1 frames of 160x120" in checked.stdout
-    made = cli("generate", "recipe.yaml", *small, cwd=tmp_path)
+    # Every Python of the run, workers too, ends as soon as it turns to a network.
+    (tmp_path / "offline").mkdir()
+    hook = "lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9)"
+    (tmp_path / "offline/sitecustomize.py").write_text(f"import os, sys; sys.addaudithook({hook})")
+    path = os.pathsep.join(filter(None, [str(tmp_path / "offline"), os.environ.get("PYTHONPATH")]))
+    made = cli("generate", "recipe.yaml", *small, cwd=tmp_path, PYTHONPATH=path)
     assert (made.returncode, made.stdout) == (0, "datasets/recipe\n")
+    assert re.search(r"3 +gear +\d\d\.\d x \d\d\.\d x 12\.0 +mm", made.stderr)
     assert re.search(r"Rendering with Blender \d.*Cycles on ", made.stderr)
     assert len(made.stderr.splitlines()) < 12
     assert cli("verify", "datasets/recipe", cwd=tmp_path).returncode == 0
@@ -40,7 +47,7 @@ def test_eevee_without_opengl_says_so_before_any_work(tmp_path):
     recipe = write_recipe(tmp_path, renderer={"engine": "eevee"})
     result = cli("generate", recipe, "--out", tmp_path / "out", __EGL_VENDOR_LIBRARY_FILENAMES=tmp_path / "none.json")
     assert result.returncode == 1
-    assert re.search("EEVEE cannot start.*libegl1", result.stderr)
+    assert re.search("EEVEE cannot start.*libegl1.*renderer.engine to cycles", result.stderr)
     assert not (tmp_path / "out").exists()
 
 
@@ -67,6 +74,7 @@ def test_doctor(tmp_path):
     result = cli("doctor")
     assert result.returncode == 0
     assert {"Blender", "Cycles", "EEVEE", "Denoiser"} <= set(re.findall(r"^ok +(\w+)", result.stdout, re.MULTILINE))
+    assert ("llvmpipe" in result.stdout) == ("a software driver" in result.stdout)
     (tmp_path / "file").touch()
     assert re.search("FAIL +Cache .*POSEFALL_CACHE", cli("doctor", POSEFALL_CACHE=tmp_path / "file").stdout)
 

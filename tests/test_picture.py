@@ -57,6 +57,7 @@ def test_metal_and_glass_get_their_samples_and_show_no_speckle(tmp_path, materia
     (frame,) = pictures(tmp_path, {}, **scene)
     own = frame.visible_mask(0)
     assert own.sum() > 500
+    assert truth[own].mean() > 0.5 * truth.mean(), "too few bounces make them black"
     assert psnr(frame.rgb()[own], truth[own]) > max(psnr(few[own], truth[own]) + 2, 26)
     around = ~binary_dilation(own, iterations=2)
     assert psnr(frame.rgb()[around], truth[around]) > 35

@@ -138,6 +138,20 @@ def test_from_exact_fields_come_the_true_poses_under_any_camera(head, tmp_path, 
             assert (one.mask & frame.visible_mask(number)).sum() > 0.8 * (one.mask | frame.visible_mask(number)).sum()
 
 
+@pytest.mark.parametrize("loss", [None, "pose"])
+def test_the_losses_forgive_an_objects_own_symmetries_unless_told_not_to(loss, tmp_path, backbone):
+    import torch
+
+    placed = [(STAIRS, rigid(None, (-0.1, 0, 0.7))), (DRUM, rigid(None, (0.1, 0, 0.6)))]
+    training = write_scene(tmp_path / "data", [(placed, [])])
+    options = {"split": "test", "objects": [STAIRS, DRUM], "loss": loss, "images": 1, "batch_size": 2}
+    network = posefall.train("posecnn", training, tmp_path / "run", **options).finders[DRUM]
+    half_turn, both = torch.diag(torch.tensor([1.0, -1, -1])).expand(2, 3, 3), torch.arange(2)
+    stairs, drum = network.rotation_losses(half_turn, torch.eye(3).expand(2, 3, 3), both).tolist()
+    assert (stairs > 0.3, drum > 0.3) == (True, loss == "pose")
+    assert np.allclose(network.shapes.nearest_symmetry(both, half_turn), [np.eye(3), half_turn[1]], atol=0.05)
+
+
 @pytest.fixture(scope="module")
 def scenes(tmp_path_factory):
     folder, sphere = tmp_path_factory.mktemp("scenes"), {"elevation": [30, 50], "distance": [0.5, 0.65]}
