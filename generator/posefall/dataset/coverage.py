@@ -48,7 +48,7 @@ def owners_of(frame: Frame, models: dict[int, StoredModel], drawn: ViewLabels | 
             mask = frame.visible_mask(index)
             if mask.shape != owners.shape:
                 raise InputError(f"{frame.rgb_path} and its masks differ in size")
-            owners[mask] = index
+            np.copyto(owners, index, where=mask)
     return owners
 
 

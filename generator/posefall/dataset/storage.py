@@ -9,11 +9,10 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import imageio.v3 as iio
 import numpy as np
 from PIL import Image
 
@@ -66,11 +65,11 @@ def mask_png(mask: np.ndarray, window: Window, image: Window) -> bytes:
     height, width = image.shape
     lines = np.zeros((height, 1 + width), np.uint8)  # each begins with its filter, and 0 is none
     lines[:, 1:][window.within(image)] = mask * np.uint8(255)
-    chunks = (
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),
-        b"IDAT" + zlib.compress(lines.data, 1),
-        b"IEND",
-    )
+    return _grey_png(struct.pack(">2I", width, height), zlib.compress(lines.data, 1))
+
+
+def _grey_png(size: bytes, packed_lines: bytes) -> bytes:
+    chunks = (b"IHDR" + size + bytes([8, 0, 0, 0, 0]), b"IDAT" + packed_lines, b"IEND")
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
@@ -107,11 +106,28 @@ def read_json(path: Path) -> Any:
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    with reading(path):
-        return iio.imread(path.read_bytes(), plugin="pillow")
+    with reading(path), Image.open(path) as image:
+        return np.array(image)
 
 
 def read_mask(path: Path, content: bytes | None = None) -> np.ndarray:
-    """`content` is that of a file that is not on disk by itself. Masks are many, and imageio is slow to open one."""
-    with reading(path), Image.open(io.BytesIO(content) if content else path) as image:
-        return np.asarray(image.convert("L")) > 0
+    """`content` is that of a file that is not on disk by itself."""
+    with reading(path):
+        content = path.read_bytes() if content is None else content
+        if (lines := _unfiltered_lines(content)) is not None:
+            return lines > 0
+        with Image.open(io.BytesIO(content)) as image:
+            return np.asarray(image.convert("L")) > 0
+
+
+def _unfiltered_lines(png: bytes) -> np.ndarray | None:
+    """The pixels of a file such as `mask_png` writes, in half of Pillow's time. None for any other file."""
+    size, packed = png[16:24], png[41:-16]
+    # Other programs' files nearly all have another level of compression, and so are not unpacked twice.
+    if packed.startswith(b"\x78\x01") and png == _grey_png(size, packed):
+        width, height = struct.unpack(">2I", size)
+        with suppress(zlib.error, ValueError):
+            unpacked = zlib.decompress(packed, bufsize=height * (1 + width))
+            lines = np.frombuffer(unpacked, np.uint8).reshape(height, 1 + width)
+            return None if lines[:, 0].any() else lines[:, 1:]
+    return None
