@@ -12,16 +12,15 @@ from ..geometry.camera import Camera, RigCamera
 from ..geometry.poses import invert, transform
 from ..labels.keypoints import keypoint_rows
 from ..labels.masks import ViewLabels, label_view
-from ..labels.window import Window, image_window
+from ..labels.window import Window
 from ..plan.scene import Scene
 from ..recipe.schema import Recipe
 from .annotations import info_entry, lens_entries, pose_entries, stored_depth, viewpoint_entry
 from .extra_maps import Shot, write_extra_maps
-from .layout import CameraFiles, Chunk, record_path
-from .run_lengths import run_lengths, tight_box
+from .layout import TABLES, CameraFiles, Chunk, record_path
+from .run_lengths import mask_box, run_lengths
 from .storage import checksum, mask_png, picture_bytes, write_json, write_png
 
-_TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
 # BOP's own threshold, whatever the recipe's `min_visibility`.
 BOP_LEAST_VISIBLE = 0.1
 
@@ -36,7 +35,7 @@ class ChunkWriter:
         # Folder by folder, so that nothing comes back into being once a later run has cleared `aside` away.
         self._aside.mkdir()
         self._frames: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in recipe.camera_names}
-        self._tables = (*_TABLES, *["scene_gt_keypoints"] * recipe.has_keypoints)
+        self._tables = (*TABLES, *["scene_gt_keypoints"] * recipe.has_keypoints)
         self._checksums: dict[str, int] = {}
         for name in self._frames:
             for kind in ("rgb", "depth", "mask", "mask_visib"):
@@ -86,11 +85,7 @@ class ChunkWriter:
         depth, depth_scale = stored_depth(labels)
         write_png(files.image("depth", image_id), depth)
         frame: dict[str, Any] = {name: [] for name in (*self._tables, "annotations")}
-        frame["scene_camera"] = {
-            **lens_entries(camera),
-            "depth_scale": depth_scale,
-        }
-        image = image_window(camera)
+        frame["scene_camera"] = {**lens_entries(camera), "depth_scale": depth_scale}
         masks = write_masks(files, image_id, labels, depth)
         for index, ((obj_id, model), (info, whole, visible)) in enumerate(zip(labelled, masks, strict=True)):
             window = labels.silhouettes[index].window
@@ -103,19 +98,8 @@ class ChunkWriter:
                 points = transform(poses[index], model.keypoints_m)
                 frame["scene_gt_keypoints"].append(keypoint_rows(camera, points, labels.depth_m, model.diagonal_m))
             if info["px_count_visib"]:
-                frame["annotations"].append(
-                    {
-                        "image_id": image_id,
-                        "category_id": obj_id,
-                        "iscrowd": 0,
-                        "area": info["px_count_visib"],
-                        "bbox": tight_box(run_lengths(whole, window, *image.shape)),
-                        "segmentation": run_lengths(visible, window, *image.shape),
-                        "width": camera.width,
-                        "height": camera.height,
-                        "ignore": info["visib_fract"] < BOP_LEAST_VISIBLE,
-                    }
-                )
+                entry = coco_entry(obj_id, info["visib_fract"], whole, visible, window, camera)
+                frame["annotations"].append({"image_id": image_id, **entry})
         return frame
 
     def commit(self, seconds: dict[str, float]) -> None:
@@ -158,6 +142,22 @@ def write_masks(
         files.mask("mask", image_id, index).write_bytes(whole_png)
         files.mask("mask_visib", image_id, index).write_bytes(visible_png)
         yield info_entry(silhouette, visible, depth[part]), whole, visible
+
+
+def coco_entry(
+    obj_id: int, visibility: float, whole: np.ndarray, visible: np.ndarray, window: Window, camera: Camera
+) -> dict[str, Any]:
+    """An annotation of scene_gt_coco.json, without its own id and its image's. The masks cover `window`."""
+    return {
+        "category_id": obj_id,
+        "iscrowd": 0,
+        "area": int(np.count_nonzero(visible)),
+        "bbox": mask_box(whole, window),
+        "segmentation": run_lengths(visible, window, camera.height, camera.width),
+        "width": camera.width,
+        "height": camera.height,
+        "ignore": visibility < BOP_LEAST_VISIBLE,
+    }
 
 
 def target_entries(scene_id: int, image_id: int, instances: Iterable[tuple[int, Any]]) -> list[dict[str, int]]:

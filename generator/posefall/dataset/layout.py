@@ -16,6 +16,8 @@ MODEL_FOLDERS = ("models", "models_eval")
 LOG = "blender.log"
 REPORT = "report.html"
 TARGETS = "test_targets_bop19.json"
+# Each has an entry for every image of one camera in a chunk.
+TABLES = ("scene_camera", "scene_gt", "scene_gt_info", "scene_gt_viewpoint")
 
 _VIEWS_PER_CHUNK = 100
 _CROPS_PER_CHUNK = 2 * CROPS_PER_ROUND

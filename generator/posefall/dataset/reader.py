@@ -20,7 +20,7 @@ from ..models.material import rgb_pixels
 from ..models.model import diameter
 from ..models.resampling import even_mesh
 from .annotations import lens_from_entries, poses_from_entries
-from .layout import CameraFiles
+from .layout import TABLES, CameraFiles
 from .storage import read_json, read_mask, read_pixels, reading
 
 
@@ -233,40 +233,38 @@ class Dataset:
         Real datasets may lack any table but the cameras.
         """
         files = CameraFiles(chunk, camera)
-        cameras = read_json(files.table("scene_camera"))
+        wanted = [kind for kind in TABLES if viewpoints or kind != "scene_gt_viewpoint"]
+        present = [kind for kind in wanted if kind == "scene_camera" or files.table(kind).exists()]
+        return frames_from(split, files, {kind: read_json(files.table(kind)) for kind in present})
 
-        def optional(kind: str, wanted: bool = True) -> dict[str, Any]:
-            return read_json(files.table(kind)) if wanted and files.table(kind).exists() else {}
 
-        truths, infos, views = (
-            optional("scene_gt"),
-            optional("scene_gt_info"),
-            optional("scene_gt_viewpoint", viewpoints),
-        )
-        folder = files.folder("gray" if files.folder("gray").is_dir() and not files.folder("rgb").is_dir() else "rgb")
-        suffix = next((picture.suffix for picture in folder.glob("[0-9]*")), ".png")
-        frames = []
-        try:
-            # Among frames with poses, one without an entry is not empty, but unlabelled.
-            keys = sorted((key for key in cameras if key in truths or not truths), key=int)
-            poses = iter(poses_from_entries([truth for key in keys for truth in truths.get(key, [])], "m2c"))
-            for key in keys:
-                entry, absent = cameras[key], [None] * len(truths.get(key, []))
-                rows = zip(truths.get(key, []), infos.get(key, absent), views.get(key, absent), strict=True)
-                K, distortion = lens_from_entries(entry)
-                frames.append(
-                    Frame(
-                        split,
-                        files,
-                        int(key),
-                        folder / f"{int(key):06d}{suffix}",
-                        K,
-                        float(entry.get("depth_scale", 1)),
-                        poses_from_entries([entry], "w2c")[0] if "cam_R_w2c" in entry else None,
-                        [Instance(int(truth["obj_id"]), next(poses), info, view) for truth, info, view in rows],
-                        distortion=distortion,
-                    )
+def frames_from(split: str, files: CameraFiles, tables: dict[str, Any]) -> list[Frame]:
+    """`tables` has the content of some of `TABLES`."""
+    cameras, truths, infos, views = (tables.get(kind, {}) for kind in TABLES)
+    folder = files.folder("gray" if files.folder("gray").is_dir() and not files.folder("rgb").is_dir() else "rgb")
+    suffix = next((picture.suffix for picture in folder.glob("[0-9]*")), ".png")
+    frames = []
+    try:
+        # Among frames with poses, one without an entry is not empty, but unlabelled.
+        keys = sorted((key for key in cameras if key in truths or not truths), key=int)
+        poses = iter(poses_from_entries([truth for key in keys for truth in truths.get(key, [])], "m2c"))
+        for key in keys:
+            entry, absent = cameras[key], [None] * len(truths.get(key, []))
+            rows = zip(truths.get(key, []), infos.get(key, absent), views.get(key, absent), strict=True)
+            K, distortion = lens_from_entries(entry)
+            frames.append(
+                Frame(
+                    split,
+                    files,
+                    int(key),
+                    folder / f"{int(key):06d}{suffix}",
+                    K,
+                    float(entry.get("depth_scale", 1)),
+                    poses_from_entries([entry], "w2c")[0] if "cam_R_w2c" in entry else None,
+                    [Instance(int(truth["obj_id"]), next(poses), info, view) for truth, info, view in rows],
+                    distortion=distortion,
                 )
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"{chunk}: its JSON files are malformed or disagree in length ({error!r})") from error
-        return frames
+            )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{files.chunk}: its JSON files are malformed or disagree in length ({error!r})") from error
+    return frames

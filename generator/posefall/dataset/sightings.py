@@ -10,7 +10,7 @@ from ..labels.window import image_window
 from .coverage import drawn_labels, owners_of
 from .layout import CameraFiles
 from .reader import Dataset, Frame
-from .run_lengths import run_lengths, tight_box
+from .run_lengths import mask_box, run_lengths, tight_box
 from .storage import read_json
 
 
@@ -66,8 +66,8 @@ class Sightings:
             if area_px := int(np.count_nonzero(visible)):
                 whole = visible.copy()
                 whole[silhouette.window.within(image)] |= silhouette.nearness > 0
-                runs, whole_runs = (run_lengths(mask, image, *image.shape) for mask in (visible, whole))
+                runs = run_lengths(visible, image, *image.shape)
                 share = (instance.info or {}).get("visib_fract", min(area_px / max(silhouette.full_area_px, 1), 1))
-                boxes = {"visible": tight_box(runs), "whole": tight_box(whole_runs)}
+                boxes = {"visible": tight_box(runs), "whole": mask_box(whole, image)}
                 found.append(Sighting(k, instance.obj_id, runs, area_px, boxes, share, None))
         return found

@@ -10,9 +10,8 @@ from ...labels.masks import Silhouette, draw_silhouette
 from ...labels.window import image_window
 from ...recipe.labels import ViewpointSpec
 from ..annotations import info_entry, viewpoint_entry
-from ..chunk_writer import BOP_LEAST_VISIBLE
+from ..chunk_writer import coco_entry
 from ..reader import Frame, Instance, StoredModel
-from ..run_lengths import run_lengths, tight_box
 from ..storage import checksum
 from .edges import LEAST_EDGE_RATIO, edge_ratio
 
@@ -32,8 +31,8 @@ class FrameCheck:
         if depth_m.shape != rgb.shape[:2]:
             yield "its depth and its picture differ in size"
             return
-        owners = np.full(depth_m.shape, -1, np.int16)
-        expected = []
+        owners, image = np.full(depth_m.shape, -1, np.int16), image_window(frame.camera)
+        expected, is_sound = [], True
         for index, instance in enumerate(frame.instances):
             whole, visible = frame.whole_mask(index), frame.visible_mask(index)
             if not whole.shape == visible.shape == depth_m.shape:
@@ -42,12 +41,11 @@ class FrameCheck:
             found = list(self._instance_problems(instance, whole, visible, depth_m, owners))
             yield from (f"instance {index} (object {instance.obj_id}): {problem}" for problem in found)
             owners[visible] = index
-            if not found and instance.info and instance.info["px_count_visib"]:
-                expected.append(self._annotation(instance, whole, visible))
-        sound = sum(bool(instance.info and instance.info["px_count_visib"]) for instance in frame.instances) == len(
-            expected
-        )
-        if sound and (
+            if instance.info and instance.info["px_count_visib"]:
+                is_sound &= not found
+                visibility = instance.info["visib_fract"]
+                expected.append(coco_entry(instance.obj_id, visibility, whole, visible, image, frame.camera))
+        if is_sound and (
             len(annotations) != len(expected) or any(a | e != a for a, e in zip(annotations, expected, strict=True))
         ):
             yield "scene_gt_coco.json does not say what the masks say"
@@ -81,6 +79,8 @@ class FrameCheck:
             yield "its visible mask overlaps another's"
         yield from self._depth_problems(silhouette, visible[part], depth_m[part])
         for key, value in info_entry(silhouette, visible[part], depth_m[part]).items():
+            if instance.info[key] == value:  # as nearly all are, and `allclose` is slow
+                continue
             slack = STRAY_PX / max(silhouette.full_area_px, 1) if key == "visib_fract" else STRAY_PX * (stray_px > 0)
             if not np.allclose(instance.info[key], value, rtol=0, atol=STRAY_PX if key == "px_count_all" else slack):
                 yield f"its {key} is {instance.info[key]} where the masks give {value}"
@@ -102,16 +102,6 @@ class FrameCheck:
         level = np.count_nonzero(~seen & (np.abs(ahead_m) <= tolerance_m))
         if level > 50 and level > 0.5 * np.count_nonzero(~seen):
             yield f"{level} of its hidden pixels are what the stored depth shows"
-
-    def _annotation(self, instance: Instance, whole: np.ndarray, visible: np.ndarray) -> dict[str, Any]:
-        image = image_window(self._frame.camera)
-        return {
-            "category_id": instance.obj_id,
-            "area": np.count_nonzero(visible),
-            "bbox": tight_box(run_lengths(whole, image, *image.shape)),
-            "segmentation": run_lengths(visible, image, *image.shape),
-            "ignore": bool(instance.info and instance.info["visib_fract"] < BOP_LEAST_VISIBLE),
-        }
 
 
 def viewpoint_agrees(instance: Instance, model: StoredModel, spec: ViewpointSpec) -> bool:

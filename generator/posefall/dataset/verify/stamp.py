@@ -4,10 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...version import __version__
+from ..layout import LOCK, LOG, REPORT
 from ..touches import folder_digest
 
 _NAME = ".verified"
-_NO_DATA = (_NAME, ".lock", "blender.log", "report.html")
+_NO_DATA = (_NAME, LOCK, LOG, REPORT)
 
 
 def fingerprint(root: Path) -> str:

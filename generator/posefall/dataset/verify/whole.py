@@ -19,10 +19,10 @@ from ..annotations import nominal_camera
 from ..coco import coco_text
 from ..exports.exporting import export_folders, export_problems, output_of
 from ..finishing import targets_text
-from ..layout import MANIFEST, TARGETS, CameraFiles, record_path
+from ..layout import MANIFEST, TABLES, TARGETS, CameraFiles, record_path
 from ..manifest import is_ours
 from ..opening import open_dataset
-from ..reader import Dataset, Frame, StoredModel
+from ..reader import Dataset, Frame, StoredModel, frames_from
 from ..shard_reader import CropDataset
 from ..storage import checksum, read_json, read_pixels, reading
 from .crops import shard_findings
@@ -125,17 +125,16 @@ def _chunk_problems(
 ) -> Iterator[str]:
     recipe = (dataset.manifest or {})["recipe"]
     spec = ViewpointSpec(**recipe["labels"]["viewpoint"])
-    rig = []
+    checksums, rig = read_json(record_path(chunk))["crc32"], []
     for camera in dataset.cameras:
         files = CameraFiles(chunk, camera)
-        checksums = read_json(record_path(chunk))["crc32"]
-        written = [
-            str(int(Path(name).stem)) for name in checksums if Path(name).parent.name == files.folder("rgb").name
-        ]
-        for table in ("scene_gt", "scene_gt_info", "scene_gt_viewpoint", "scene_camera"):
-            if list(read_json(files.table(table))) != written or len(written) != views:
-                raise InputError(f"{files.table(table)} does not list the chunk's {views} images")
-        frames = dataset.read_chunk("", chunk, camera)
+        pictures = f"{files.folder('rgb').name}/"
+        written = [str(int(Path(name).stem)) for name in checksums if name.startswith(pictures)]
+        tables = {kind: read_json(files.table(kind)) for kind in TABLES}
+        for kind, table in tables.items():
+            if list(table) != written or len(written) != views:
+                raise InputError(f"{files.table(kind)} does not list the chunk's {views} images")
+        frames = frames_from("", files, tables)
         rig.append(frames)
         names = [frame.rgb_path.relative_to(chunk).as_posix() for frame in frames]
         coco = read_json(files.table("scene_gt_coco"))
@@ -188,7 +187,7 @@ def _summary_problems(dataset: Dataset) -> Iterator[str]:
     for path in (root / "dataset_info.md", root / "models_eval" / INFO_NAME):
         if not path.is_file():
             yield f"{path} is missing"
-    if read_json(root / "camera.json") != nominal_camera(next(dataset.frames()).camera):
+    if read_json(root / "camera.json") != nominal_camera(next(dataset.frames(viewpoints=False)).camera):
         yield f"{root / 'camera.json'} is not the frames' camera"
     if "test" in dataset.splits and not _has_text(root / TARGETS, targets_text(dataset)):
         yield f"{root / TARGETS} does not list the test split's visible objects"
