@@ -113,10 +113,9 @@ def read_pixels(path: Path) -> np.ndarray:
 def read_mask(path: Path, content: bytes | None = None) -> np.ndarray:
     """`content` is that of a file that is not on disk by itself."""
     with reading(path):
-        content = path.read_bytes() if content is None else content
-        if (lines := _unfiltered_lines(content)) is not None:
+        if (lines := _unfiltered_lines(content or path.read_bytes())) is not None:
             return lines > 0
-        with Image.open(io.BytesIO(content)) as image:
+        with Image.open(io.BytesIO(content) if content else path) as image:
             return np.asarray(image.convert("L")) > 0
 
 
