@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from ..errors import InputError
 from .folder import check_folder, delete_generated, is_generated
 from .layout import LOCK, MANIFEST, WORK, Chunk, record_path
-from .manifest import is_ours, read_manifest
+from .manifest import own_manifest
 from .storage import write_json
 
 
@@ -64,16 +64,17 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool, shard: Shard = 
     """With the manifest in place. It yields a work folder of this run's own."""
     with turn(root):
         check_folder(root, manifest, replace)
+        old = own_manifest(root)
         if others := list(_running_shards(root)):
             if replace or any(other.of != shard.of or other == shard for other in others):
                 raise _busy(root)
-            if (read_manifest(root) or {}).get("chunks") != manifest["chunks"]:
+            if old.get("chunks") != manifest["chunks"]:
                 raise InputError(f"the shards that are writing to {root} have another number of scenes; wait for them")
         else:
-            if replace and is_ours(root):
+            if old and replace:
                 delete_generated(root)
-            elif is_ours(root):
-                _drop_unlisted(root, manifest)
+            elif old:
+                _drop_chunks(root, old["chunks"].keys() - manifest["chunks"].keys())
             write_json(root / MANIFEST, manifest, indent=1)
         work = root / WORK / f"{shard.number}-{shard.of}-{uuid.uuid4().hex}"
         lock = locked(work)
@@ -86,10 +87,9 @@ def claimed(root: Path, manifest: dict[str, Any], replace: bool, shard: Shard = 
             work.parent.rmdir()
 
 
-def _drop_unlisted(root: Path, manifest: dict[str, Any]) -> None:
+def _drop_chunks(root: Path, places: set[str]) -> None:
     """Where val and test each gain a scene at once, train gives one up, which may have had a chunk to itself."""
-    listed = (read_manifest(root) or {})["chunks"]
-    for chunk in (root / place for place in listed.keys() - manifest["chunks"].keys() if is_generated(place)):
+    for chunk in (root / place for place in places if is_generated(place)):
         record_path(chunk).unlink(missing_ok=True)
         shutil.rmtree(chunk) if chunk.is_dir() else chunk.unlink(missing_ok=True)
 

@@ -13,7 +13,7 @@ from .chunk_writer import target_entries
 from .coco import write_coco
 from .exports.exporting import export, export_folders, export_problems, output_of
 from .layout import MANIFEST, MODEL_FOLDERS, TARGETS, record_path
-from .manifest import claims_to_be_complete
+from .manifest import own_manifest
 from .opening import open_dataset
 from .progress import missing_places
 from .reader import Dataset
@@ -71,9 +71,8 @@ def finish_dataset(root: Path, manifest: dict[str, Any]) -> Dataset:
 
 def is_finished(root: Path, manifest: dict[str, Any]) -> bool:
     """Whether a run with this manifest would find nothing to do. It reads no picture."""
-    if not claims_to_be_complete(root):
+    if not (old := own_manifest(root)).get("complete"):
         return False
-    old = read_json(root / MANIFEST)
     if (old["chunks"], old["recipe"]["output"]) != (manifest["chunks"], manifest["recipe"]["output"]):
         return False
     if missing_places(root, manifest) or not all((root / name / INFO_NAME).is_file() for name in MODEL_FOLDERS):

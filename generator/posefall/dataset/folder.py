@@ -9,7 +9,7 @@ from ..errors import InputError
 from .exports import records
 from .exports.exporting import export_folders
 from .layout import LOCK, LOG, MANIFEST, REPORT, WORK
-from .manifest import differences, is_ours, read_manifest
+from .manifest import differences, own_manifest
 
 # `--replace` deletes these and nothing else, so notes and weights kept beside a dataset survive.
 _GENERATED = re.compile(
@@ -23,11 +23,11 @@ def check_folder(root: Path, manifest: dict[str, Any], replace: bool) -> None:
     """Raise if a run with this manifest may not write to `root`."""
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file; choose a folder for --out")
-    if not is_ours(root):
+    if not (old := own_manifest(root)):
         # Another shard may have written its manifest just now.
-        if not is_vacant(root, MANIFEST) and not is_ours(root):
+        if not is_vacant(root, MANIFEST) and not own_manifest(root):
             raise InputError(f"{root} holds something other than a Posefall dataset; choose an empty or new --out")
-    elif not replace and (changes := list(differences(read_manifest(root) or {}, manifest))):
+    elif not replace and (changes := list(differences(old, manifest))):
         listed = "; ".join(changes[:_MOST_DIFFERENCES]) + "; and more" * (len(changes) > _MOST_DIFFERENCES)
         raise InputError(f"cannot continue the dataset in {root}: {listed}. Choose another --out, or add --replace.")
     for name in export_folders(manifest["recipe"]["output"]["formats"]):

@@ -68,29 +68,26 @@ def _portable(value: Any, root: Path) -> Any:
     return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
 
 
-def _has_our_mark(manifest: object) -> bool:
-    return isinstance(manifest, dict) and manifest.get("format") == FORMAT
-
-
-def is_ours(root: Path) -> bool:
-    try:
-        return _has_our_mark(read_json(root / MANIFEST))
-    except InputError:
-        return False
-
-
-def claims_to_be_complete(root: Path) -> bool:
-    return is_ours(root) and bool(read_json(root / MANIFEST).get("complete"))
-
-
 def read_manifest(root: Path) -> dict[str, Any] | None:
     """None if the file is another program's."""
-    manifest = read_json(root / MANIFEST)
-    if not _has_our_mark(manifest):
+    return _if_ours(root, read_json(root / MANIFEST))
+
+
+def own_manifest(root: Path) -> dict[str, Any]:
+    """Empty if the file is missing, damaged or another program's."""
+    try:
+        content = read_json(root / MANIFEST)
+    except InputError:
+        return {}
+    return _if_ours(root, content) or {}
+
+
+def _if_ours(root: Path, content: Any) -> dict[str, Any] | None:
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
         return None
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{root} has format version {manifest.get('format_version')}; upgrade Posefall to open it")
-    return manifest
+    if content.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{root} has format version {content.get('format_version')}; upgrade Posefall to open it")
+    return content
 
 
 def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ..models.bop_models import INFO_NAME
 from .claims import claimed, turn
 from .finishing import finish_dataset
 from .layout import MODEL_FOLDERS, record_path
-from .manifest import differences, is_ours, read_manifest
+from .manifest import differences, own_manifest
 from .progress import missing_places, stored_scenes
 from .reader import Dataset
 from .storage import link
@@ -49,11 +49,12 @@ def merge(folders: Sequence[str | Path], out: str | Path, listener: Listener = S
 
 
 def _common_manifest(sources: list[Path]) -> dict[str, Any]:
-    if stranger := next((one for one in sources if not is_ours(one)), None):
+    manifests = [own_manifest(one) for one in sources]
+    if {} in manifests:
+        stranger = sources[manifests.index({})]
         raise InputError(f"{stranger} is not a Posefall dataset; name the folders that the shards had as --out")
     if not sources:
         raise InputError("name at least one folder")
-    manifests = [read_manifest(one) or {} for one in sources]
     # Some of the shards may have grown since.
     largest = max(range(len(sources)), key=lambda k: sum(manifests[k]["chunks"].values()))
     for source, manifest in zip(sources, manifests, strict=True):

@@ -9,7 +9,7 @@ from ..dataset.claims import WHOLE, Shard, claimed, turn
 from ..dataset.finishing import finish_dataset, is_finished
 from ..dataset.folder import check_folder, check_inputs_survive
 from ..dataset.layout import Chunk, plan_chunks
-from ..dataset.manifest import claims_to_be_complete, new_manifest
+from ..dataset.manifest import new_manifest, own_manifest
 from ..dataset.model_writer import write_models
 from ..dataset.opening import open_dataset
 from ..dataset.progress import missing_places, stored_scenes
@@ -50,7 +50,7 @@ def generate(
             return hand
 
         # Blender loads while the assets do, unless there is likely to be nothing for it to do.
-        first = first_hand() if replace or not claims_to_be_complete(root) else None
+        first = first_hand() if replace or not own_manifest(root).get("complete") else None
         job = Job(recipe, load_assets(recipe, worker_command))
         listener.say("\n".join(filter(None, [object_table(job.assets.catalogue), location_list(job.assets)])))
         manifest = new_manifest(recipe, job.assets, root)

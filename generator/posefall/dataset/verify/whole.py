@@ -20,7 +20,7 @@ from ..coco import coco_text
 from ..exports.exporting import export_folders, export_problems, output_of
 from ..finishing import targets_text
 from ..layout import MANIFEST, TABLES, TARGETS, CameraFiles, record_path
-from ..manifest import is_ours
+from ..manifest import own_manifest
 from ..opening import open_dataset
 from ..reader import Dataset, Frame, StoredModel, frames_from
 from ..shard_reader import CropDataset
@@ -51,7 +51,7 @@ class Verdict:
 def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done, total: None) -> Verdict:
     """A sound dataset gives a verdict without problems."""
     root = Path(path)
-    if not is_ours(root):
+    if not (manifest := own_manifest(root)):
         if (root / "dataset_info.md").exists() or (root / MANIFEST).exists():
             return Verdict(problems=[f"{root / MANIFEST} is missing or damaged"])
         raise InputError(
@@ -61,7 +61,6 @@ def verify(path: str | Path, on_frame: Callable[[int, int], None] = lambda done,
         dataset = open_dataset(root)
     except InputError as error:
         return Verdict(problems=[str(error)])
-    manifest = dataset.manifest or {}
     verdict = Verdict()
     if not manifest["complete"]:
         verdict.problems.append(f"{root} is unfinished; run `generate` again to complete it")
