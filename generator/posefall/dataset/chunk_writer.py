@@ -1,6 +1,5 @@
 """Writes one chunk as a BOP scene folder."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,7 +18,7 @@ from .annotations import info_entry, lens_entries, pose_entries, stored_depth, v
 from .extra_maps import Shot, write_extra_maps
 from .layout import TABLES, CameraFiles, Chunk, record_path
 from .run_lengths import mask_box, run_lengths
-from .storage import checksum, mask_png, picture_bytes, write_json, write_png
+from .storage import checksum, mask_png, picture_bytes, swap_in, write_json, write_png
 
 # BOP's own threshold, whatever the recipe's `min_visibility`.
 BOP_LEAST_VISIBLE = 0.1
@@ -120,13 +119,8 @@ class ChunkWriter:
             write_json(files.table("scene_gt_coco"), coco)
         record = {"scenes": len(self._chunk.scenes), "seconds": seconds, "crc32": dict(sorted(self._checksums.items()))}
         write_json(record_path(self._aside), record)
-        self._final.parent.mkdir(exist_ok=True)
-        # A short last chunk gives way when the dataset grows, but only once its successor is whole.
-        outgrown = self._aside.with_name(f"{self._aside.name}-outgrown")
-        if self._final.exists():
-            self._final.rename(outgrown)
-        self._aside.rename(self._final)
-        shutil.rmtree(outgrown, ignore_errors=True)
+        # A short last chunk gives way when the dataset grows.
+        swap_in(self._aside, self._final)
 
 
 def write_masks(

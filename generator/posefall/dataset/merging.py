@@ -14,7 +14,7 @@ from .layout import MODEL_FOLDERS, record_path
 from .manifest import differences, own_manifest
 from .progress import missing_places, stored_scenes
 from .reader import Dataset
-from .storage import link
+from .storage import link, swap_in
 
 
 def merge(folders: Sequence[str | Path], out: str | Path, listener: Listener = SILENT) -> Dataset:
@@ -66,13 +66,10 @@ def _common_manifest(sources: list[Path]) -> dict[str, Any]:
 
 
 def _bring(source: Path, final: Path, work: Path) -> None:
-    final.parent.mkdir(exist_ok=True)
     if source.is_dir():
-        shutil.copytree(source, work / "chunk", copy_function=link)
-        if final.exists():
-            shutil.rmtree(final.rename(work / "outgrown"))
-        (work / "chunk").rename(final)
+        swap_in(shutil.copytree(source, work / "chunk", copy_function=link), final)
         return
+    final.parent.mkdir(exist_ok=True)
     for own, place in ((source, final), (record_path(source), record_path(final))):
         link(own, work / "file")
         (work / "file").replace(place)

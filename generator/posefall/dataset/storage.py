@@ -37,6 +37,16 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
         file.write(json.dumps(content, indent=indent, allow_nan=False) + "\n")
 
 
+def swap_in(whole: Path, final: Path) -> None:
+    """A folder takes the place of any older one, which is deleted only once its successor is there."""
+    final.parent.mkdir(exist_ok=True)
+    older = whole.with_name(f"{whole.name}-older")
+    if final.exists():
+        final.rename(older)
+    whole.rename(final)
+    older.unlink() if older.is_symlink() else shutil.rmtree(older, ignore_errors=True)
+
+
 def link(source: str | Path, path: str | Path) -> None:
     """Or copy, where the file system cannot."""
     try:
