@@ -1,15 +1,13 @@
 """`annotate`: from an RGB-D video and rough poses to a labelled scene."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..dataset.claims import locked
-from ..dataset.layout import WORK
+from ..dataset.claims import sole_writer
 from ..dataset.reader import StoredModel
-from ..errors import InputError, writing
+from ..errors import InputError
 from ..geometry.poses import invert
 from ..listener import SILENT, Listener
 from .recording import Shot, read_models, read_recording, read_rough_poses
@@ -61,15 +59,9 @@ def annotate(
     if not all(held := tracker.finish(lambda number: shots[number].scan())):
         raise _unfit(used, held.index(False), poses)
 
-    lock = locked(root)
-    try:
+    with sole_writer(root):
         place = free_scene(root, split, scene, used)
-        shutil.rmtree(root / WORK, ignore_errors=True)
-        with writing(root):
-            kept = _write(SceneWriter(place, used), tracker, shots, Path(poses), listener)
-    finally:
-        shutil.rmtree(root / WORK, ignore_errors=True)
-        lock.release()
+        kept = _write(SceneWriter(place, used), tracker, shots, Path(poses), listener)
     if left_out := [shot.picture for shot in shots if shot.image_id not in kept]:
         names = ", ".join(one.name for one in left_out[:_MOST_NAMED]) + " and more" * (len(left_out) > _MOST_NAMED)
         listener.say(

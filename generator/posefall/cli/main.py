@@ -189,7 +189,7 @@ def export(dataset: Path, name: str, out: Path | None, **options: Any) -> None:
     from .console import ConsoleListener
 
     with ConsoleListener() as listener:
-        folder = export(open_dataset(dataset), name, out, listener.progress, **options)
+        folder = export(open_dataset(dataset), name, out, listener, **options)
     click.echo(folder)
 
 

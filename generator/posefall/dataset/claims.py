@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from ..errors import InputError
+from ..errors import InputError, writing
 from .folder import check_folder, delete_generated, is_generated
 from .layout import LOCK, MANIFEST, WORK, Chunk, record_path
 from .manifest import own_manifest
@@ -50,9 +50,9 @@ def locked(root: Path, waits: bool = False) -> BaseFileLock:
 
 
 @contextmanager
-def turn(root: Path) -> Iterator[None]:
-    """For what concerns the whole dataset, which shards do one at a time."""
-    lock = locked(root, waits=True)
+def turn(root: Path, waits: bool = True) -> Iterator[None]:
+    """For what concerns a whole folder, which runs and shards do one at a time."""
+    lock = locked(root, waits)
     try:
         yield
     finally:
@@ -105,6 +105,17 @@ def _running_shards(root: Path) -> Iterator[Shard]:
         except FileNotFoundError:  # a run that is ending deletes its folder without waiting for a turn
             continue
         discard(work)
+
+
+@contextmanager
+def sole_writer(root: Path) -> Iterator[None]:
+    """For a job that has no shards. The folder's work folder is its own, and is absent before and after."""
+    with turn(root, waits=False), writing(root):
+        shutil.rmtree(root / WORK, ignore_errors=True)
+        try:
+            yield
+        finally:
+            shutil.rmtree(root / WORK, ignore_errors=True)
 
 
 def discard(folder: Path) -> None:

@@ -13,12 +13,12 @@ from .sightings import Sighting, Sightings
 from .storage import replacing
 
 
-def write_coco(dataset: Dataset, split: str, output: Output) -> None:
+def write_coco(dataset: Dataset, output: Output) -> None:
     """To a generated dataset's own `coco` folder."""
-    path = dataset.root / "coco" / f"{split}.json"
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path) as file:
-        file.writelines(coco_text(dataset, split, output))
+    (folder := dataset.root / "coco").mkdir(exist_ok=True)
+    for split in dataset.splits:
+        with replacing(folder / f"{split}.json") as file:
+            file.writelines(coco_text(dataset, split, output))
 
 
 def coco_text(dataset: Dataset, split: str, output: Output) -> Iterator[str]:

@@ -11,8 +11,8 @@ from ..models.bop_models import INFO_NAME
 from .annotations import nominal_camera
 from .chunk_writer import target_entries
 from .coco import write_coco
-from .exports.exporting import export, export_folders, export_problems, output_of
-from .layout import MANIFEST, MODEL_FOLDERS, TARGETS, record_path
+from .exports.exporting import export, export_problems, output_of
+from .layout import MANIFEST, MODEL_FOLDERS, TARGETS, export_folders, record_path
 from .manifest import own_manifest
 from .opening import open_dataset
 from .progress import missing_places
@@ -34,7 +34,8 @@ _DEPTH = "Depth is camera z divided by each image's `depth_scale`, and 0 where t
 def finish_dataset(root: Path, manifest: dict[str, Any]) -> Dataset:
     write_json(root / MANIFEST, manifest, indent=1)
     dataset = open_dataset(root)
-    camera, crops, output = next(dataset.frames()).camera, isinstance(dataset, CropDataset), output_of(dataset)
+    crops, output = isinstance(dataset, CropDataset), output_of(dataset)
+    camera = next(dataset.frames(viewpoints=False)).camera
     with replacing(root / "dataset_info.md") as file:
         file.write(
             _DESCRIPTION.format(
@@ -52,10 +53,10 @@ def finish_dataset(root: Path, manifest: dict[str, Any]) -> Dataset:
         if "test" in dataset.splits:
             with replacing(root / TARGETS) as file:
                 file.writelines(targets_text(dataset))
-    for split in dataset.splits:
-        if "coco" in output.formats:
-            write_coco(dataset, split, output)
-        else:
+    if "coco" in output.formats:
+        write_coco(dataset, output)
+    else:
+        for split in dataset.splits:
             (root / "coco" / f"{split}.json").unlink(missing_ok=True)
     seconds: Counter[str] = Counter()
     for name in export_folders(output.formats):

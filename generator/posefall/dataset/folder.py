@@ -7,8 +7,7 @@ from typing import Any
 
 from ..errors import InputError
 from .exports import records
-from .exports.exporting import export_folders
-from .layout import LOCK, LOG, MANIFEST, REPORT, WORK
+from .layout import LOCK, LOG, MANIFEST, REPORT, WORK, export_folders
 from .manifest import differences, own_manifest
 
 # `--replace` deletes these and nothing else, so notes and weights kept beside a dataset survive.

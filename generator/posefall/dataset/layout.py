@@ -1,6 +1,6 @@
 """The names of a dataset's files, and how scenes are dealt into chunks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +34,11 @@ class Chunk:
 
 def record_path(chunk: Path) -> Path:
     return chunk.with_suffix(".json") if chunk.suffix == ".tar" else chunk / "chunk.json"
+
+
+def export_folders(formats: Iterable[str]) -> list[str]:
+    """Those of a recipe's formats that are exports. The others are parts of the dataset itself."""
+    return [name for name in formats if name not in ("bop", "coco", "crops")]
 
 
 def plan_chunks(recipe: Recipe, assets: Assets) -> list[Chunk]:

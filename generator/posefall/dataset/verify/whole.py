@@ -17,9 +17,9 @@ from ...models.model import diameter
 from ...recipe.labels import ViewpointSpec
 from ..annotations import nominal_camera
 from ..coco import coco_text
-from ..exports.exporting import export_folders, export_problems, output_of
+from ..exports.exporting import export_problems, output_of
 from ..finishing import targets_text
-from ..layout import MANIFEST, TABLES, TARGETS, CameraFiles, record_path
+from ..layout import MANIFEST, TABLES, TARGETS, CameraFiles, export_folders, record_path
 from ..manifest import own_manifest
 from ..opening import open_dataset
 from ..reader import Dataset, Frame, StoredModel, frames_from
