@@ -22,13 +22,18 @@ def models_of(frame: Frame, models: dict[int, StoredModel]) -> list[StoredModel]
     return [models[instance.obj_id] for instance in frame.instances]
 
 
-def drawn_labels(frame: Frame, models: dict[int, StoredModel]) -> ViewLabels:
-    """From the models at their poses. What else hides them is known only if there is depth."""
+def measured_depth_m(frame: Frame) -> np.ndarray:
+    """All 0 unless the frame has depth of its picture's size."""
+    shape = (frame.camera.height, frame.camera.width)
+    return depth_m if frame.has_depth and (depth_m := frame.depth_m()).shape == shape else np.zeros(shape)
+
+
+def drawn_labels(frame: Frame, models: dict[int, StoredModel], measured_m: np.ndarray | None = None) -> ViewLabels:
+    """From the models at their poses. What else hides them is known only from the frame's `measured_depth_m`."""
     pairs = zip(models_of(frame, models), frame.instances, strict=True)
     meshes = [(*model.geometry, instance.camera_from_model) for model, instance in pairs]
     drawn = label_view(frame.camera, meshes, len(meshes))
-    if frame.has_depth and (measured_m := frame.depth_m()).shape == drawn.depth_m.shape:
-        hide_behind(drawn, measured_m)
+    hide_behind(drawn, measured_depth_m(frame) if measured_m is None else measured_m)
     return drawn
 
 

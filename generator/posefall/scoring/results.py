@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset.coverage import known_boxes
+from ..dataset.coverage import models_of, visibilities
 from ..dataset.opening import opened
 from ..dataset.reader import Dataset
 from ..dataset.results import Result, read_results
@@ -43,7 +43,8 @@ def evaluate_results(
     exam, scorer = Exam.of(dataset, split, scenes, list(dataset.models)), PoseScorer(dataset.models)
     frames = answered = 0
     for frame, listed in exam.frames(listener):
-        targets = targets_of(frame, known_boxes(frame, dataset.models, dataset.models), listed)
+        everyone = np.arange(len(models_of(frame, dataset.models)))
+        targets = targets_of(frame, everyone, visibilities(frame, dataset.models), listed)
         estimates = sorted(by_place.get((scene_id(frame.files.chunk), frame.image_id), []), key=lambda one: -one.score)
         frames, answered = frames + 1, answered + bool(estimates)
         if refines:

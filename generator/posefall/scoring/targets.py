@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset.chunk_writer import BOP_LEAST_VISIBLE
-from ..dataset.coverage import Known
 from ..dataset.layout import TARGETS
 from ..dataset.reader import Dataset, Frame
 from ..dataset.selection import chosen_scenes, held_out_chunks, scene_id
@@ -54,12 +53,15 @@ class Exam:
                 listener.progress(done := done + 1, expected)
 
 
-def targets_of(frame: Frame, known: Known, listed: dict[int, int] | None) -> dict[int, list[np.ndarray]]:
-    """The true poses by object: of the most visible, as many as are listed; or else of all that show enough."""
-    known = known.where(np.argsort(-known.visibilities, kind="stable"))
-    counts = Counter(known.obj_ids[known.visibilities >= BOP_LEAST_VISIBLE].tolist()) if listed is None else listed
-    chosen = {obj_id: known.indices[known.obj_ids == obj_id][:count] for obj_id, count in counts.items()}
-    return {obj_id: [frame.instances[k].camera_from_model for k in own] for obj_id, own in chosen.items() if len(own)}
+def targets_of(
+    frame: Frame, indices: np.ndarray, visibilities: np.ndarray, listed: dict[int, int] | None
+) -> dict[int, list[np.ndarray]]:
+    """These instances' poses by object: of the most visible, as many as are listed; or else of all that show enough."""
+    ranked = [frame.instances[k] for k in indices[np.argsort(-visibilities, kind="stable")]]
+    showing = ranked[: np.count_nonzero(visibilities >= BOP_LEAST_VISIBLE)]
+    counts = Counter(one.obj_id for one in showing) if listed is None else listed
+    poses = {key: [one.camera_from_model for one in ranked if one.obj_id == key][:n] for key, n in counts.items()}
+    return {obj_id: own for obj_id, own in poses.items() if own}
 
 
 def is_icp(refine: str | None) -> bool:

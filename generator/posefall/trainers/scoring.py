@@ -46,7 +46,8 @@ class Scorer:
         if predictor.finders:
             found = as_found([one for one in candidates if one.obj_id in self._obj_ids])
             self._add_detections(frame, rgb, found, known.where(np.isin(known.obj_ids, list(predictor.finders))))
-        if targets := {key: own for key, own in targets_of(frame, known, listed).items() if key in self._posed_ids}:
+        truths = targets_of(frame, known.indices, known.visibilities, listed)
+        if targets := {key: own for key, own in truths.items() if key in self._posed_ids}:
             unsought = counted.where(~np.isin(counted.obj_ids, list(predictor.finders)))
             candidates += predictor.given(list(zip(unsought.obj_ids.tolist(), unsought.boxes, strict=True)))
             chosen = [

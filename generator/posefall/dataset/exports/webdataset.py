@@ -14,7 +14,7 @@ import numpy as np
 from ...labels.window import image_window
 from ...machine import usable_cores
 from ..annotations import info_entry, lens_entries, pose_entries
-from ..coverage import drawn_labels, owners_of
+from ..coverage import drawn_labels, measured_depth_m, owners_of
 from ..reader import Frame
 from ..run_lengths import run_lengths
 from ..selection import scene_id
@@ -67,11 +67,7 @@ class WebDataset(Format):
         wholes: Iterable[np.ndarray] = map(frame.whole_mask, range(count))
         visibles: Iterable[np.ndarray] = map(frame.visible_mask, range(count))
         if not (all(infos) and all(frame.files.folder(kind).is_dir() for kind in ("mask", "mask_visib"))):
-            drawn, depth_m = (
-                drawn_labels(frame, self.dataset.models),
-                frame.depth_m() if frame.has_depth else np.zeros(0),
-            )
-            depth_m = depth_m if depth_m.shape == image.shape else np.zeros(image.shape)
+            drawn = drawn_labels(frame, self.dataset.models, depth_m := measured_depth_m(frame))
             owners, wholes = owners_of(frame, self.dataset.models, drawn), []
             for k, silhouette in enumerate(drawn.silhouettes):
                 part = silhouette.window.within(image)
