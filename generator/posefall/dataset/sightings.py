@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..labels.window import image_window
 from .coverage import drawn_labels, owners_of
 from .layout import CameraFiles
@@ -44,6 +45,9 @@ class Sightings:
             annotations, keypoints = self._tables[frame.files]
         # The chunk's file has one annotation for each instance with a visible pixel, in order.
         seen = [(k, one.info) for k, one in enumerate(frame.instances) if one.info and one.info["px_count_visib"]]
+        if len(seen) != len(annotations[frame.image_id]):
+            tables = " and ".join(str(frame.files.table(kind)) for kind in ("scene_gt_info", "scene_gt_coco"))
+            raise InputError(f"{tables} disagree about image {frame.image_id}; `verify` says more")
         return [
             Sighting(
                 k,
@@ -54,7 +58,7 @@ class Sightings:
                 info["visib_fract"],
                 keypoints[str(frame.image_id)][k] if keypoints else None,
             )
-            for (k, info), entry in zip(seen, annotations[frame.image_id], strict=False)
+            for (k, info), entry in zip(seen, annotations[frame.image_id], strict=True)
         ]
 
     def _derived(self, frame: Frame) -> list[Sighting]:
