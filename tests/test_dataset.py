@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from scipy.ndimage import binary_erosion, map_coordinates
 
 import posefall
+from posefall.dataset.storage import read_mask
 from posefall.geometry.poses import invert, transform
 from posefall.geometry.viewpoint import rotation_from_angles
 from support import BOTH_CAMERAS, HOUSEHOLD, make_recipe, plan
@@ -111,6 +113,17 @@ def test_coco_masks_and_boxes_are_those_of_the_mask_files(dataset):
             assert entry[key] == [*corners.min(axis=0), *(np.ptp(corners, axis=0) + 1)]
         assert "ignore" not in entry
         assert entry["iscrowd"] == (entry["visibility"] < 0.1)
+
+
+def test_masks_read_as_pillow_reads_them_whoever_wrote_them(dataset, tmp_path):
+    ours = max(dataset.root.glob("train_pbr/*/mask/*.png"), key=lambda path: path.stat().st_size)
+    with Image.open(ours) as image:
+        image.save(filtered := tmp_path / "filtered.png", compress_level=1)
+        for path in (ours, filtered):
+            assert np.array_equal(read_mask(path), np.asarray(image) > 0)
+    (cut := tmp_path / "cut.png").write_bytes(ours.read_bytes()[:100])
+    with pytest.raises(posefall.InputError, match="is damaged"):
+        read_mask(cut)
 
 
 def test_stored_poses_are_the_planned_ones(dataset, tmp_path):

@@ -14,6 +14,7 @@ import posefall
 from posefall import InputError
 from posefall.dataset.exports.files import chunk_folders, plain_names
 from posefall.dataset.exports.records import inside
+from posefall.listener import Listener
 from support import HOUSEHOLD, cli, contents, make_recipe
 
 SIGNS = np.array([[1, -1, 1], [-1, -1, 1], [-1, 1, 1], [1, 1, 1], [1, -1, -1], [-1, -1, -1], [-1, 1, -1], [1, 1, -1]])
@@ -168,6 +169,18 @@ def test_scenes_without_poses_are_not_exported_as_empty(dataset, tmp_path):
         "train",
         "val",
     ]
+    (copy / "val_pbr/000000/scene_gt_info.json").unlink()
+    with pytest.raises(InputError, match="disagree about image 0"):
+        posefall.export(posefall.open_dataset(copy), "yolo")
+
+
+def test_an_export_of_an_unfinished_dataset_says_so(dataset, tmp_path):
+    copy, said = shutil.copytree(dataset.root, tmp_path / "copy"), []
+    (listener := Listener()).say = said.append
+    for is_complete in (True, False):
+        (copy / "manifest.json").write_text(json.dumps(dataset.manifest | {"complete": is_complete}))
+        posefall.export(posefall.open_dataset(copy), "coco", listener=listener)
+        assert ["is unfinished" in one for one in said] == [True] * (not is_complete)
 
 
 def test_a_recipes_exports_follow_the_dataset_as_it_grows_and_is_replaced(tmp_path):
