@@ -139,9 +139,6 @@ def _share_missed(vertices: np.ndarray, item: Item, source: Source) -> float:
         for index, instance in enumerate(frame.instances):
             if instance.obj_id == item.obj_id and frame.has_masks and (mask := frame.visible_mask(index)).any():
                 drawn = draw_silhouette(frame.camera, vertices, item.model.mesh.faces, instance.camera_from_model)
-                return (
-                    1
-                    - np.count_nonzero(mask[drawn.window.within(image_window(frame.camera))] & (drawn.nearness > 0))
-                    / mask.sum()
-                )
+                part = drawn.window.within(image_window(frame.camera))
+                return 1 - np.count_nonzero(mask[part] & (drawn.nearness > 0)) / mask.sum()
     return 0

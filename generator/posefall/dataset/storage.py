@@ -84,14 +84,14 @@ def _grey_png(size: bytes, packed_lines: bytes) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def picture_bytes(rgb: np.ndarray, kind: str) -> bytes:
+def picture_bytes(pixels: np.ndarray, kind: str) -> bytes:
     """`kind` is jpg or png."""
     file = io.BytesIO()
     if kind == "png":
-        write_png(file, rgb)
+        write_png(file, pixels)
     else:
         # With the usual chroma subsampling even a perfect picture is stored at only 34 dB.
-        Image.fromarray(rgb).save(file, "JPEG", quality=95, subsampling=0)
+        Image.fromarray(pixels).save(file, "JPEG", quality=95, subsampling=0)
     return file.getvalue()
 
 

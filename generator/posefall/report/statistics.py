@@ -128,10 +128,6 @@ def _mean_grey(frame: Frame) -> float | str:
     try:
         with reading(frame.rgb_path), frame.picture() as image:
             image.draft("L", (64, 64))
-            return (
-                float(np.asarray(image.convert("L")).mean())
-                if image.mode in ("L", "RGB")
-                else float(frame.rgb().mean())
-            )
+            return float(np.asarray(image.convert("L") if image.mode in ("L", "RGB") else frame.rgb()).mean())
     except InputError as error:
         return str(error)

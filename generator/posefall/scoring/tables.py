@@ -39,17 +39,11 @@ def tables(scores: dict[str, Any]) -> str:
         parts.append(_table(scores, "Detection", {"map50": "COCO AP50", "map": "COCO AP", "voc_map": "VOC AP"}))
     for (prefix, suffix), title in viewpoint_kinds(scores).items():
         columns = {f"{prefix}{key}{suffix}": name for key, name in _ACCURACIES.items()}
-        parts.append(
-            _table(
-                scores, f"Viewpoint accuracy with {title}", columns | ({"detected_share": "detected"} if prefix else {})
-            )
-        )
+        columns |= {"detected_share": "detected"} if prefix else {}
+        parts.append(_table(scores, f"Viewpoint accuracy with {title}", columns))
     if "add_recall" in scores:
-        title = (
-            "Poses"
-            + ", after ICP" * bool(scores["refined"])
-            + ", with BOP AR short of VSD, which needs depth" * ("vsd_ar" not in scores)
-        )
+        title = "Poses" + ", after ICP" * bool(scores["refined"])
+        title += ", with BOP AR short of VSD, which needs depth" * ("vsd_ar" not in scores)
         parts.append(_table(scores, title, _POSES, "targets", "all"))
     return "\n\n".join(parts)
 
@@ -59,10 +53,7 @@ def _table(
 ) -> str:
     named = {f"{key} {own['name']}": own for key, own in scores["objects"].items() if own.keys() & columns.keys()}
     rows = [["object", count, *columns.values()]]
-    for name, own in (
-        *named.items(),
-        (total, scores | {count: sum(one[count] for one in named.values())}),
-    ):
+    for name, own in (*named.items(), (total, scores | {count: sum(one[count] for one in named.values())})):
         printable = "".join(letter if letter.isprintable() else "?" for letter in name)
         rows.append([printable, str(own[count]), *(f"{own[key]:.3f}" if key in own else "-" for key in columns)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

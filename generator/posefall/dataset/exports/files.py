@@ -1,6 +1,5 @@
 """What a format is to the code that exports it."""
 
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from ...recipe.schema import Output
 from ..annotations import depth_levels
 from ..reader import Dataset, Frame
-from ..storage import reading, write_png
+from ..storage import picture_bytes, reading
 
 # A file's bytes, its pieces, or a file that has them already.
 Content = bytes | Iterator[bytes] | Path
@@ -62,37 +61,32 @@ def chunk_folders(dataset: Dataset) -> dict[str, list[Source]]:
     return folders
 
 
-def png(pixels: np.ndarray) -> bytes:
-    file = io.BytesIO()
-    write_png(file, pixels)
-    return file.getvalue()
+def _is_stored_as(frame: Frame, kind: str) -> bool:
+    with reading(frame.rgb_path), frame.picture() as image:
+        return image.format == kind and image.mode == "RGB"
 
 
 def color_png(frame: Frame) -> bytes | Path:
-    with frame.picture() as image:
-        usable = image.format == "PNG" and image.mode == "RGB"
-    return frame.rgb_path if usable else png(frame.rgb())
+    return frame.rgb_path if _is_stored_as(frame, "PNG") else picture_bytes(frame.rgb(), "png")
 
 
 def color_file(frame: Frame) -> tuple[str, bytes | Path]:
     """With its suffix. A JPEG stays one."""
-    with reading(frame.rgb_path), frame.picture() as image:
-        is_jpeg = image.format == "JPEG" and image.mode == "RGB"
-    return (".jpg", frame.rgb_path) if is_jpeg else (".png", color_png(frame))
+    return (".jpg", frame.rgb_path) if _is_stored_as(frame, "JPEG") else (".png", color_png(frame))
 
 
 def depth_png(frame: Frame, step_mm: float) -> bytes | Path:
     """What has no reading, or lies beyond 16 bits of this step, is 0."""
     if not frame.depth_path.is_file():
-        return png(np.zeros((frame.camera.height, frame.camera.width), np.uint16))
+        return picture_bytes(np.zeros((frame.camera.height, frame.camera.width), np.uint16), "png")
     if frame.depth_scale == step_mm and frame.depth_path.suffix == ".png":
         return frame.depth_path
-    return png(depth_levels(frame.depth_m(), step_mm))
+    return picture_bytes(depth_levels(frame.depth_m(), step_mm), "png")
 
 
 def class_png(owners: np.ndarray, classes: list[int], most: int) -> bytes:
     """`classes` has one for each instance, and none is above `most`."""
-    return png(np.array([*classes, 0], np.uint8 if most < 256 else np.uint16)[owners])
+    return picture_bytes(np.array([*classes, 0], np.uint8 if most < 256 else np.uint16)[owners], "png")
 
 
 def plain_names(dataset: Dataset) -> dict[int, str]:

@@ -69,17 +69,12 @@ class Yolo(Format):
 
     def _points(self, frame: Frame, seen: list[Sighting]) -> Iterator[np.ndarray]:
         """The dataset's keypoints, or else the corners and the centre of each model's box."""
-        depth_m = None
+        models, depth_m = self.dataset.models, None
         for one in seen:
             if (rows := one.keypoints) is None:
                 if depth_m is None:
-                    depth_m = (
-                        frame.depth_m() if self.dataset.manifest else drawn_labels(frame, self.dataset.models).depth_m
-                    )
-                bounds_m, pose = (
-                    self.dataset.models[one.obj_id].bounds_m,
-                    frame.instances[one.gt_index].camera_from_model,
-                )
+                    depth_m = frame.depth_m() if self.dataset.manifest else drawn_labels(frame, models).depth_m
+                bounds_m, pose = models[one.obj_id].bounds_m, frame.instances[one.gt_index].camera_from_model
                 diagonal_m = float(np.linalg.norm(np.ptp(bounds_m, axis=0)))
                 rows = keypoint_rows(frame.camera, transform(pose, cuboid_points(bounds_m)), depth_m, diagonal_m)
             yield np.pad(corner_based(rows), [(0, self._keypoints - len(rows)), (0, 0)])
