@@ -83,6 +83,7 @@ def test_doctor(tmp_path):
     ("code", "absent"),
     [
         ("import posefall.cli.main", "bpy numba numpy torch"),
+        ("import posefall.runner.gathering, posefall.runner.summary", "numba scipy.spatial scipy.sparse trimesh"),
         ("import posefall; posefall.generate, posefall.verify", "bpy torch"),
     ],
 )

@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 import platformdirs
 
-from .errors import InputError
+from .errors import InputError, RunError
 from .version import __version__
 
 Arrays = dict[str, np.ndarray]
@@ -43,13 +43,22 @@ def is_whole(kind: str, key: str) -> bool:
     return zipfile.is_zipfile(entry_path(kind, key))
 
 
-def recall(kind: str, key: str) -> Arrays | None:
-    """The stored arrays, or None if the entry is absent or damaged."""
+def recall(kind: str, key: str, *names: str) -> Arrays | None:
+    """The stored arrays, or only those named. None if the entry is absent or damaged."""
     try:
         with entry_path(kind, key).open("rb") as file:
-            return dict(np.load(file))
+            stored = np.load(file)
+            return {name: stored[name] for name in names or stored}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
+
+
+def expect(kind: str, key: str, *names: str) -> Arrays:
+    """Of an entry that this run has stored or seen."""
+    arrays = recall(kind, key, *names)
+    if arrays is None:
+        raise RunError(f"the cache folder {cache_folder()} was emptied during the run; run it again")
+    return arrays
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ..errors import InputError
-from ..models.parsing import MOST_TRIANGLES
+from ..models.formats import MOST_TRIANGLES
 
 SOFT_COLLECTION = "no collision"
 

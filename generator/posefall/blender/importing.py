@@ -10,9 +10,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry.poses import AXES, rigid, rotation_about
+from ..models.formats import USD_SUFFIXES
 from ..models.material import Material
 from ..models.mesh import Mesh
-from ..models.reading import USD_SUFFIXES, Parsed
+from ..models.reading import Parsed
 from ..models.sidecars import find_sidecar
 from .freezing import freeze, metres_per_unit, open_blend
 from .material_reading import Look, MaterialReader, nodes_of

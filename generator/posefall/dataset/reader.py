@@ -12,8 +12,8 @@ from PIL import Image
 
 from ..errors import InputError
 from ..geometry.camera import Camera
-from ..geometry.convex import hull_of
 from ..geometry.distortion import Distortion
+from ..geometry.hull import hull_of
 from ..geometry.symmetry import Symmetries
 from ..models.bop_models import read_symmetries
 from ..models.material import rgb_pixels

@@ -1,14 +1,9 @@
 """Convex shapes given as point sets: small hulls that fit well, and the distance between two."""
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from ..compiled import kernel
-
-
-def hull_of(points: np.ndarray) -> ConvexHull:
-    """Also of flat or repeated points, which Qhull's joggle gives a sliver of volume."""
-    return ConvexHull(np.tile(points, (4, 1)) if len(points) < 4 else points, qhull_options="QJ")
+from .hull import hull_of
 
 
 def small_hull(points: np.ndarray, tolerance: float) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Rigid transforms as 4x4 matrices. `b_from_a` takes points in frame a to frame b."""
 
 import numpy as np
+import scipy  # which loads a subpackage on first use; `spatial` would be a third of `check`
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 AXES = {
     "x": (1.0, 0.0, 0.0),
@@ -40,11 +40,12 @@ def rescaled(pose: np.ndarray, factor: float) -> np.ndarray:
 def rotation_about(axis: ArrayLike, angle_deg: ArrayLike) -> np.ndarray:
     """Right-handed rotation: 3x3 for one angle, Nx3x3 for several."""
     unit = np.asarray(axis, float) / np.linalg.norm(np.asarray(axis, float))
-    return Rotation.from_rotvec(np.multiply.outer(np.radians(np.asarray(angle_deg, float)), unit)).as_matrix()
+    turns = np.multiply.outer(np.radians(np.asarray(angle_deg, float)), unit)
+    return scipy.spatial.transform.Rotation.from_rotvec(turns).as_matrix()
 
 
 def random_rotation(rng: np.random.Generator) -> np.ndarray:
-    return Rotation.from_quat(rng.normal(size=4)).as_matrix()
+    return scipy.spatial.transform.Rotation.from_quat(rng.normal(size=4)).as_matrix()
 
 
 def rotation_onto_z(direction: ArrayLike) -> np.ndarray:

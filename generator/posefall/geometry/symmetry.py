@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from .poses import invert, rigid, rotation_about, transform
 
@@ -44,13 +43,12 @@ class Symmetries:
     def __str__(self) -> str:
         parts = [f"continuous about {_axis_name(axis)}" for axis, _ in self.continuous]
         if self.discrete:
-            axes = Rotation.from_matrix([motion[:3, :3] for motion in self.discrete]).as_rotvec()
-            axes /= np.linalg.norm(axes, axis=1, keepdims=True) + 1e-12
+            # Each turn's axis is the direction that it leaves alone.
+            axes = np.linalg.svd(np.array(self.discrete)[:, :3, :3] - np.eye(3))[2][:, -1]
             # An axis of order n has n - 1 of the turns.
             counts = (np.abs(axes @ axes.T) > 0.9999).sum(axis=1)
-            parts.append(
-                f"{counts.max() + 1}-fold about {_axis_name(axes[(counts + np.abs(axes[:, 2]) / 2).argmax()])}"
-            )
+            main = axes[(counts + np.abs(axes[:, 2]) / 2).round(6).argmax()]
+            parts.append(f"{counts.max() + 1}-fold about {_axis_name(main)}")
             parts += [f"{len(axes) + 1} poses in all"] * bool(counts.max() < len(axes))
         return ", ".join(parts) or "none"
 

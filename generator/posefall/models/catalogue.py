@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..machine import usable_cores
 from ..recipe.schema import Recipe, blamed_on
 from .bop_models import bop_id, models_folder, read_info
 from .container import bin_model
-from .entries import Unit, framed, keypoints_of, open_entry, standing, symmetries_for
+from .entries import Unit, framed, keypoints_of, open_entry, standing, stated_symmetries
 from .files import find_files
+from .formats import MESH_SUFFIXES
+from .found_symmetries import found_symmetries
 from .model import Model
-from .reading import MESH_SUFFIXES, Blender
+from .reading import Blender
 
 # No picture shows both of two objects that differ by more.
 _WIDEST_SIZE_RATIO = 250
@@ -62,20 +62,23 @@ def load_catalogue(recipe: Recipe, blender: Blender | None = None) -> Catalogue:
         )
     _check_entries(recipe, items)
     _check_sizes_agree(recipe, items)
-    distractors, container, info_of = (
-        _distractors(recipe, items, blender),
-        _container(recipe, blender),
-        cache(read_info),
-    )
+    distractors, container = _distractors(recipe, items, blender), _container(recipe, blender)
+    return Catalogue(_with_symmetries(recipe, items), distractors, container)
 
-    def with_symmetries(item: Item) -> Item:
+
+def _with_symmetries(recipe: Recipe, items: list[Item]) -> tuple[Item, ...]:
+    info_of, stated, subjects = cache(read_info), [], []
+    for item in items:
         entry, key = recipe.objects[item.entry_index], ("objects", item.entry_index)
         with blamed_on(recipe, *key, "symmetry" if isinstance(entry.symmetry, tuple) else "path"):
-            symmetries, found = symmetries_for(entry, item.path, item.model, info_of)
-        return replace(item, model=replace(item.model, symmetries=symmetries), symmetry_found=found)
-
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return Catalogue(tuple(pool.map(with_symmetries, items)), distractors, container)
+            stated.append(stated_symmetries(entry, item.path, item.model, info_of))
+        if stated[-1] is None:
+            subjects.append((item.model, entry.material.color is None))
+    found = iter(found_symmetries(subjects))
+    return tuple(
+        replace(item, model=replace(item.model, symmetries=own or next(found)), symmetry_found=own is None)
+        for item, own in zip(items, stated, strict=True)
+    )
 
 
 def _distractors(recipe: Recipe, items: list[Item], blender: Blender | None) -> tuple[Model, ...]:

@@ -9,7 +9,8 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull, KDTree
 
 from .. import cache
-from ..geometry.convex import hull_of, small_hull
+from ..geometry.convex import small_hull
+from ..geometry.hull import hull_of
 from .mesh import Mesh
 from .model import Model
 from .resampling import even_mesh, small_triangles

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+import scipy
 
-from ..cache import digest_of
-from ..geometry.triangles import first_hit
+from .. import cache
 from .mesh import Mesh
 from .model import Model
 from .shapes import box_mapped_uvs, grid_triangles
@@ -24,24 +23,26 @@ class Bin:
 
     @property
     def digest(self) -> str:
-        return digest_of("bin", self.size_m)
+        return cache.digest_of("bin", self.size_m)
 
     @property
-    def mesh(self) -> Mesh:
+    def triangles(self) -> np.ndarray:
         (x, y, height), wall = self.size_m, _WALL * max(self.size_m)
         inner, outer = np.array([x, y]) / 2, np.array([x, y]) / 2 + wall
         # Under the base, up the outside, round a lip, and down the inside.
         rings = [(0 * inner, 0), (outer, 0), (outer, height), (outer + wall, height), (outer + wall, height + wall)]
         rings += [(inner, height + wall), (inner, wall), (0 * inner, wall)]
         signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
-        triangles = grid_triangles(
-            np.array([np.column_stack([signs * half, np.full(5, z)]) for half, z in rings]) + 0.0
-        )
-        return Mesh.from_triangles(triangles, box_mapped_uvs(triangles, max(self.size_m)))
+        return grid_triangles(np.array([np.column_stack([signs * half, np.full(5, z)]) for half, z in rings]) + 0.0)
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh.from_triangles(self.triangles, box_mapped_uvs(self.triangles, max(self.size_m)))
 
 
 def bin_model(size_m: tuple[float, float, float]) -> Model:
-    return Model("container", Bin(size_m), np.eye(4), Bin(size_m).mesh.bounds)
+    corners = Bin(size_m).triangles.reshape(-1, 3)
+    return Model("container", Bin(size_m), np.eye(4), np.array([corners.min(axis=0), corners.max(axis=0)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,15 @@ class Hollow:
 @lru_cache(maxsize=4)
 def hollow_of(container: Model) -> Hollow | None:
     """None if no part of it is lower than two thirds of its height. The model must stand as it does in the world."""
+    cell_m, rim_m = float(container.size_m[:2].max()) / _CELLS, float(container.bounds_m[1, 2])
+    cells = cache.cached("hollow", container.key, lambda: _inner_cells(container, cell_m))
+    return Hollow(**cells, cell_m=cell_m, rim_m=rim_m) if len(cells["centres"]) else None
+
+
+def _inner_cells(container: Model, cell_m: float) -> cache.Arrays:
+    from ..geometry.triangles import first_hit  # loads numba
+
     triangles, (low, high) = container.mesh.vertices[container.mesh.faces], container.bounds_m
-    cell_m = float(container.size_m[:2].max()) / _CELLS
     xs, ys = (np.arange(low[k] - cell_m / 2, high[k] + cell_m, cell_m) for k in (0, 1))
     grid = np.dstack(np.meshgrid(xs, ys))
     shares = [
@@ -80,7 +88,5 @@ def hollow_of(container: Model) -> Hollow | None:
     heights_m = high[2] * (2 - 3 * np.array(shares))
     # A wall may be thinner than a cell, and a lip or a foot outside it is no part of the inside.
     inside = (heights_m > -np.inf) & (heights_m < 2 / 3 * high[2])
-    if not inside.any():
-        return None
-    margins_m = (distance_transform_edt(inside) - 1) * cell_m
-    return Hollow(grid[inside], heights_m[inside], margins_m[inside], cell_m, float(high[2]))
+    margins_m = (scipy.ndimage.distance_transform_edt(inside) - 1) * cell_m
+    return {"centres": grid[inside], "floors_m": heights_m[inside], "margins_m": margins_m[inside]}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from ..errors import InputError
 from ..geometry.poses import AXES, rigid, rotation_onto_z, transform
@@ -18,7 +18,6 @@ from ..recipe.section import Key
 from .bop_models import bop_id, read_symmetries
 from .model import METRES_PER_UNIT, Model, cuboid_points, farthest_points, stored_vertices
 from .reading import Blender, MeshFile, open_mesh_file
-from .symmetry_search import symmetries_of
 
 SMALLEST_M, LARGEST_M = 0.001, 8.0
 
@@ -48,7 +47,7 @@ def open_entry(
         source = open_mesh_file(path, blender, entry.simplify)
         if source.problems and entry.material.color is None:
             raise InputError(f"{source.problems[0]}; restore that, or set a `material` with a `color`")
-        length = float(np.ptp(source.mesh.bounds, axis=0).max())
+        length = float(np.ptp(source.vertices, axis=0).max())
     with blamed_on(recipe, *key, *(["unit"] if entry.unit else [])):
         unit = unit_of(source, length, entry.unit)
         if unit is None:
@@ -66,13 +65,15 @@ def open_entry(
 def framed(
     recipe: Recipe, key: Key, entry: MeshFiles, name: str, source: MeshFile, unit_m: float, origin: str | Origin | None
 ) -> Model:
-    mesh, origin = source.mesh, origin or ("file" if bop_id(source.path) else "center")
+    in_file, origin = source.vertices, origin or ("file" if bop_id(source.path) else "center")
     if isinstance(origin, Origin):
-        motion = rigid(Rotation.from_euler("xyz", origin.rotate, degrees=True).as_matrix(), origin.translate)
+        turn = scipy.spatial.transform.Rotation.from_euler("xyz", origin.rotate, degrees=True)
+        motion = rigid(turn.as_matrix(), origin.translate)
     else:
-        motion = rigid(translation=-mesh.bounds.mean(axis=0) * unit_m * (origin == "center"))
+        centre = (in_file.min(axis=0) + in_file.max(axis=0)) / 2
+        motion = rigid(translation=-centre * unit_m * (origin == "center"))
     model_from_file = motion @ np.diag([unit_m] * 3 + [1.0])
-    vertices = stored_vertices(mesh, model_from_file)
+    vertices = stored_vertices(in_file, model_from_file)
     if np.abs(vertices).max() > LARGEST_M:
         remedy = "`translate` is in metres" if isinstance(origin, Origin) else "use `center`, or give it a `translate`"
         raise recipe.mistake((*key, "origin"), f"leaves the mesh over {LARGEST_M:g} m away; {remedy}")
@@ -90,22 +91,22 @@ def standing(model: Model) -> Model:
     )
 
 
-def symmetries_for(
+def stated_symmetries(
     entry: ObjectEntry, path: Path, model: Model, info_of: Callable[[Path], dict[int, Any]]
-) -> tuple[Symmetries, bool]:
-    """Also says whether they were searched for."""
+) -> Symmetries | None:
+    """By the recipe or a BOP folder. None if they have to be searched for."""
     if isinstance(entry.symmetry, tuple):
         axes = [(np.array(turn.axis), None if turn.order == "continuous" else turn.order) for turn in entry.symmetry]
         try:
-            return from_axes(axes, model.centre_m), False
+            return from_axes(axes, model.centre_m)
         except ValueError as error:
             raise InputError(str(error)) from None
     if entry.symmetry == "none":
-        return Symmetries(), False
+        return Symmetries()
     if (number := bop_id(path)) is not None:
         published = read_symmetries(info_of(path.parent).get(number, {}))
-        return published.moved(model.model_from_file @ np.diag([1000, 1000, 1000, 1])), False
-    return symmetries_of(model, with_colors=entry.material.color is None), True
+        return published.moved(model.model_from_file @ np.diag([1000, 1000, 1000, 1]))
+    return None
 
 
 def keypoints_of(recipe: Recipe, key: Key, entry: ObjectEntry, model: Model) -> np.ndarray | None:

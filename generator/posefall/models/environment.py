@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import cache
-from ..errors import InputError, RunError
+from ..errors import InputError
 from .mesh import Mesh
 from .reading import Blender
 
@@ -83,13 +83,10 @@ class Location:
 
 @lru_cache(maxsize=3)
 def _scenery(key: str) -> Scenery:
-    arrays = cache.recall("scenery", key)
-    if arrays is None:
-        raise RunError(f"the cache folder {cache.cache_folder()} was emptied during the run; run it again")
-    return Scenery.from_arrays(arrays)
+    return Scenery.from_arrays(cache.expect("scenery", key))
 
 
-def open_environment(path: Path, blender: Blender) -> list[Location]:
+def open_environment(path: Path, blender: Blender, blender_version: str) -> list[Location]:
     """Has Blender put the file into the cache, unless it and the files that it uses are there unchanged."""
     try:
         with path.open("rb") as file:
@@ -103,7 +100,7 @@ def open_environment(path: Path, blender: Blender) -> list[Location]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     # A library is for the Blender that wrote it, and the file finds its textures from where it is.
-    key = cache.digest_of(own, str(path.resolve()), blender("version"))
+    key = cache.digest_of(own, str(path.resolve()), blender_version)
     index = cache.recall("locations", key)
     stored = all(cache.entry_path(*entry).exists() for entry in (("scenery", key), ("library", key, ".blend")))
     if index is None or not stored or index["used_digest"] != used_digest(index["used"].tolist()):

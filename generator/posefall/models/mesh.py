@@ -5,17 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ..cache import Arrays
-from ..compiled import kernel
 from ..geometry.color import LINEAR_FROM_BYTE
 from .material import Material
-
-# Faces that meet at more than this keep a sharp edge between them.
-_CREASE_DEG = 35
-_MOST_NEIGHBOURS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +31,15 @@ class Mesh:
         material_starts: np.ndarray | None = None,
         materials: tuple[Material, ...] = (Material(),),
     ) -> "Mesh":
+        from .normals import corner_normals  # loads numba, which a mesh from the cache does without
+
         corners = triangles.reshape(-1, 3).astype(float)
         first, faces = unique_rows(corners)
         vertices, faces = corners[first], faces.reshape(-1, 3).astype(np.int32)
         return cls(
             vertices,
             faces,
-            _corner_normals(vertices, faces),
+            corner_normals(vertices, faces),
             np.zeros((len(faces), 3, 2), np.float32) if uvs is None else np.ascontiguousarray(uvs, np.float32),
             np.full((len(faces), 3, 3), 255, np.uint8) if colors is None else np.ascontiguousarray(colors, np.uint8),
             np.array([0, len(faces)]) if material_starts is None else material_starts,
@@ -65,9 +61,8 @@ class Mesh:
         edges = np.sort(starts * count + ends)
         if not (np.diff(edges).all() and np.array_equal(edges, np.sort(ends * count + starts))):
             return False
-        shells = connected_components(
-            coo_array((np.ones(len(starts)), (starts, ends)), (count, count)), directed=False
-        )[1]
+        graph = scipy.sparse.coo_array((np.ones(len(starts)), (starts, ends)), (count, count))
+        _, shells = scipy.sparse.csgraph.connected_components(graph, directed=False)
         volumes = np.linalg.det(self.vertices[self.faces] - self.bounds.mean(axis=0))
         return bool((np.bincount(shells[self.faces[:, 0]], volumes) >= 0).all())
 
@@ -127,34 +122,3 @@ def unique_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     places = np.empty(len(rows), np.int64)
     places[order] = np.cumsum(new) - 1
     return order[new], places
-
-
-def _corner_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Files' own normals are ignored, since CAD exports average them across sharp edges."""
-    a, b, c = vertices[faces].transpose(1, 0, 2)
-    weighted = np.cross(b - a, c - a)
-    units = weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-300)
-    corners = np.argsort(faces.ravel(), kind="stable")
-    starts = np.searchsorted(faces.ravel()[corners], np.arange(len(vertices) + 1))
-    sums = _sum_smooth_neighbours(weighted, units, corners, starts, np.cos(np.radians(_CREASE_DEG)))
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return np.where(lengths > 0, sums / np.maximum(lengths, 1e-300), (0, 0, 1)).reshape(-1, 3, 3).astype(np.float32)
-
-
-@kernel
-def _sum_smooth_neighbours(
-    weighted: np.ndarray, units: np.ndarray, corners: np.ndarray, starts: np.ndarray, least_cosine: float
-) -> np.ndarray:
-    sums = np.zeros((len(corners), 3))
-    for vertex in range(len(starts) - 1):
-        start, stop = starts[vertex], starts[vertex + 1]
-        step = (stop - start) // _MOST_NEIGHBOURS + 1
-        for k in range(start, stop):
-            own = corners[k] // 3
-            for j in range(start + (k - start) % step, stop, step):
-                other = corners[j] // 3
-                cosine = units[own, 0] * units[other, 0] + units[own, 1] * units[other, 1]
-                if cosine + units[own, 2] * units[other, 2] >= least_cosine:
-                    for axis in range(3):
-                        sums[corners[k], axis] += weighted[other, axis]
-    return sums

@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from ..cache import digest_of
-from ..geometry.convex import hull_of
+from ..geometry.hull import hull_of
 from ..geometry.poses import transform
 from ..geometry.symmetry import Symmetries
 from .mesh import Mesh
@@ -59,16 +59,16 @@ class Model:
         return float(np.linalg.norm(self.size_m))
 
 
-def stored_vertices(mesh: Mesh, model_from_file: np.ndarray) -> np.ndarray:
+def stored_vertices(vertices: np.ndarray, model_from_file: np.ndarray) -> np.ndarray:
     """Rounded as the dataset's PLY will store them, so that labels follow from that file exactly."""
-    return (transform(model_from_file, mesh.vertices) * 1000).astype(np.float32).astype(float) / 1000
+    return (transform(model_from_file, vertices) * 1000).astype(np.float32).astype(float) / 1000
 
 
 # Bounded, so that a catalogue of thousands does not end up in memory.
 @lru_cache(maxsize=64)
 def _mesh_in_metres(model: Model) -> Mesh:
     mesh, rotation = model.source.mesh, model.model_from_file[:3, :3] / np.linalg.norm(model.model_from_file[:3, 0])
-    return mesh.placed(stored_vertices(mesh, model.model_from_file), rotation)
+    return mesh.placed(stored_vertices(mesh.vertices, model.model_from_file), rotation)
 
 
 def cuboid_points(bounds: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
 
 def diameter(points: np.ndarray) -> float:
     """The greatest distance between two of the points."""
-    corners = points[hull_of(points).vertices]
+    corners, cdist = points[hull_of(points).vertices], scipy.spatial.distance.cdist
     reach = np.linalg.norm(corners - (corners.min(axis=0) + corners.max(axis=0)) / 2, axis=1)
     longest = cdist(corners[[reach.argmax()]], corners).max()
     # Only points this far out can be an end of anything longer.

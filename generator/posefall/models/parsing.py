@@ -17,13 +17,11 @@ from ..errors import InputError
 from ..geometry.color import srgb_from_linear, to_bytes
 from ..geometry.polygons import triangulated
 from ..geometry.poses import transform
+from .formats import GLTF_SUFFIXES, MOST_TRIANGLES
 from .material import Material, rgb_pixels
 from .mesh import Mesh
 from .ply import read_ply
-from .sidecars import Sidecars
-
-GLTF_SUFFIXES = (".glb", ".gltf")
-MOST_TRIANGLES = 5_000_000
+from .resolver import Sidecars
 
 # What trimesh logs, with tracebacks, is reported here in a sentence.
 logging.getLogger("trimesh").setLevel(logging.CRITICAL)

@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import cache
-from ..errors import InputError, RunError
+from ..errors import InputError
+from .formats import BLENDER_SUFFIXES, GLTF_SUFFIXES, MOST_MESH_BYTES, MOST_TRIANGLES, STEP_SUFFIXES
 from .mesh import Mesh
-from .parsing import GLTF_SUFFIXES, MOST_TRIANGLES, parse_mesh
-from .sidecars import Sidecars, find_sidecar
-from .step import STEP_SUFFIXES, parse_step
+from .sidecars import find_sidecar
 
-USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
-BLENDER_SUFFIXES = (".fbx", *USD_SUFFIXES, ".blend")
-MESH_SUFFIXES = (".obj", ".ply", ".stl", *GLTF_SUFFIXES, *STEP_SUFFIXES, *BLENDER_SUFFIXES)
-MOST_MESH_BYTES = 1_000_000_000
 # A mesh with more triangles than the first is reduced to the second, which is still more than any picture shows.
 _DENSE, _REDUCED = 300_000, 150_000
 
@@ -45,10 +40,12 @@ class MeshFile:
 
     @property
     def mesh(self) -> Mesh:
-        arrays = cache.recall("mesh", self.digest)
-        if arrays is None:
-            raise RunError(f"the cache folder {cache.cache_folder()} was emptied during the run; run it again")
-        return Mesh.from_arrays(arrays)
+        return Mesh.from_arrays(cache.expect("mesh", self.digest))
+
+    @property
+    def vertices(self) -> np.ndarray:
+        """Without reading the rest, which is mostly textures."""
+        return cache.expect("mesh", self.digest, "vertices")["vertices"]
 
 
 def open_mesh_file(path: Path, blender: Blender | None = None, simplify: bool = False) -> MeshFile:
@@ -90,6 +87,11 @@ def _whole_digest(own: str, requests: list[tuple[str, str]]) -> str:
 
 
 def _parse(path: Path, blender: Blender | None) -> Parsed:
+    # These load trimesh and numba, which take longer than all the rest of a `check` of cached files.
+    from .parsing import parse_mesh
+    from .resolver import Sidecars
+    from .step import parse_step
+
     suffix, sidecars = path.suffix.lower(), Sidecars(path)
     if suffix in BLENDER_SUFFIXES:
         if blender is None:

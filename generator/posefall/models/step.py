@@ -15,9 +15,8 @@ from ..errors import InputError
 from .material import Material
 from .mesh import Mesh
 from .parsing import parse_mesh
-from .sidecars import Sidecars
+from .resolver import Sidecars
 
-STEP_SUFFIXES = (".step", ".stp")
 # Facets turn by at most 11 degrees, well under the angle at which an edge counts as sharp.
 _PROGRAM = "import cascadio, sys; cascadio.step_to_glb(*sys.argv[1:], 0.01, 0.2, tol_relative=True, use_parallel=False)"
 _PREFIXES = {b"$": 1.0, b".CENTI.": 0.01, b".MILLI.": 0.001, b".MICRO.": 1e-6}

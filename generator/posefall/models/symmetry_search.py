@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from .. import cache
 from ..geometry.poses import rigid, rotation_about, rotation_onto_z
 from ..geometry.sphere import direction, fibonacci_lattice
 from ..geometry.symmetry import Symmetries, from_axes
 from .likeness import Likeness, Match
 from .mesh import Mesh
-from .model import Model
 
 _HIGHEST_ORDER = 180
 _CLOSE_ORDERS = (8, 6, 5, 4, 3, 2)
@@ -36,18 +34,6 @@ class _Axis(NamedTuple):
     def turn(self, angle_deg: float) -> np.ndarray:
         rotation = rotation_about(self.direction, angle_deg)
         return rigid(rotation, self.point - rotation @ self.point)
-
-
-def symmetries_of(model: Model, with_colors: bool) -> Symmetries:
-    def search() -> cache.Arrays:
-        found = find_symmetries(model.mesh, with_colors)
-        return {
-            "discrete": np.reshape(found.discrete, (-1, 4, 4)),
-            "continuous": np.reshape(found.continuous, (-1, 2, 3)),
-        }
-
-    arrays = cache.cached("symmetry", cache.digest_of(model.key, with_colors), search)
-    return Symmetries(tuple(arrays["discrete"]), tuple((axis, point) for axis, point in arrays["continuous"]))
 
 
 def find_symmetries(mesh: Mesh, with_colors: bool) -> Symmetries:

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..geometry.camera import NEAR_M, Camera, RigCamera
-from ..geometry.convex import hull_of
+from ..geometry.hull import hull_of
 from ..geometry.poses import invert, random_rotation, rigid, rotation_onto_z
 from ..geometry.viewpoint import rotation_from_angles
 from ..models.model import Model

@@ -1,13 +1,16 @@
 """Finds and checks every file that a recipe names, before any work."""
 
+import shutil
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.machinery import PathFinder
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from .. import cache
-from ..dataset.real_sources import covered_photos, real_views, replayed_source
 from ..errors import InputError
 from ..machine import usable_cores
 from ..models.catalogue import Catalogue, load_catalogue
@@ -32,7 +35,9 @@ def load_assets(
     """An `earlier` recipe's models are taken over if this one says the same of them."""
     known = earlier[1].catalogue if earlier and _of_models(earlier[0]) == _of_models(recipe) else None
     with helping_blender(worker_command) as blender:
-        return _replay_assets(recipe, blender) if recipe.layout.kind == "replay" else _assets(recipe, blender, known)
+        if recipe.layout.kind == "replay":
+            return _replay_assets(recipe, blender)
+        return _assets(recipe, blender, known, worker_command)
 
 
 def _of_models(recipe: Recipe) -> tuple:
@@ -48,6 +53,8 @@ def _of_models(recipe: Recipe) -> tuple:
 
 
 def _replay_assets(recipe: Recipe, blender: Blender) -> Assets:
+    from ..dataset.real_sources import real_views, replayed_source  # loads the readers, with trimesh and numba
+
     hdris, source = _hdris(recipe), replayed_source(recipe)
     catalogue = load_catalogue(recipe, blender)
     views = real_views(recipe, source, catalogue)
@@ -55,7 +62,7 @@ def _replay_assets(recipe: Recipe, blender: Blender) -> Assets:
     return Assets(catalogue, hdris, [], [], schedule, views)
 
 
-def _assets(recipe: Recipe, blender: Blender, known: Catalogue | None) -> Assets:
+def _assets(recipe: Recipe, blender: Blender, known: Catalogue | None, worker_command: Sequence[str] | None) -> Assets:
     hdris, indices = _hdris(recipe), range(len(recipe.background))
     textures, photos = [_textures(recipe, k) for k in indices], [_photos(recipe, k) for k in indices]
     catalogue = known or load_catalogue(recipe, blender)
@@ -63,7 +70,8 @@ def _assets(recipe: Recipe, blender: Blender, known: Catalogue | None) -> Assets
         check_counts(recipe, catalogue)
         check_fixed_camera(recipe, catalogue)
         check_container(recipe, catalogue)
-    return Assets(catalogue, hdris, textures, photos, plan_schedule(recipe, _locations(recipe, blender)), {})
+    schedule = plan_schedule(recipe, _locations(recipe, blender, worker_command))
+    return Assets(catalogue, hdris, textures, photos, schedule, {})
 
 
 def _hdris(recipe: Recipe) -> list[Path]:
@@ -87,6 +95,8 @@ def _textures(recipe: Recipe, index: int) -> list[TextureSet]:
 def _photos(recipe: Recipe, index: int) -> list[Photo]:
     background = recipe.background[index]
     if background.dataset:
+        from ..dataset.real_sources import covered_photos  # as for a replay
+
         return covered_photos(recipe, index)
     with blamed_on(recipe, "background", index, "path"):
         return [Photo(path) for path in _pictures(background.files if background.kind == "photo" else ())]
@@ -102,11 +112,15 @@ def _pictures(paths: tuple[Path, ...]) -> list[Path]:
         return {}
 
     if files:
-        marks = [
-            (str(path.absolute()), path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)) for path in files
-        ]
-        cache.cached("pictures", cache.digest_of(marks), read_all)
+        cache.cached("pictures", _stamp(files), read_all)
     return files
+
+
+def _stamp(paths: list[Path]) -> str:
+    """Changes when one of the files is replaced, and reads none of them."""
+    return cache.digest_of(
+        [(str(path.absolute()), path.exists() and (path.stat().st_size, path.stat().st_mtime_ns)) for path in paths]
+    )
 
 
 def _read_through(path: Path) -> None:
@@ -118,7 +132,7 @@ def _read_through(path: Path) -> None:
         raise InputError(f"{path} is not a readable picture; replace or remove it") from error
 
 
-def _locations(recipe: Recipe, blender: Blender) -> list[list[list[Location]]]:
+def _locations(recipe: Recipe, blender: Blender, worker_command: Sequence[str] | None) -> list[list[list[Location]]]:
     """By background and file."""
     found: list[list[list[Location]]] = []
     owners: dict[str, Path] = {}
@@ -128,5 +142,12 @@ def _locations(recipe: Recipe, blender: Blender) -> list[list[list[Location]]]:
             for path in paths:
                 if not owners.setdefault(path.stem, path).samefile(path):
                     raise InputError(f"{path} and {owners[path.stem]} have the same name; rename one")
-            found.append([open_environment(path, blender) for path in paths])
+            found.append([open_environment(path, blender, _version(blender, worker_command)) for path in paths])
     return found
+
+
+def _version(blender: Blender, worker_command: Sequence[str] | None) -> str:
+    """Asking starts a Blender, so the answer is kept until the executable or the bpy wheel is replaced."""
+    program, wheel = worker_command[0] if worker_command else sys.executable, PathFinder.find_spec("bpy")
+    files = [Path(name) for name in (shutil.which(program), wheel and wheel.origin) if name]
+    return str(cache.cached("blender", _stamp(files), lambda: {"version": np.array(blender("version"))})["version"])
