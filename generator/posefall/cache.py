@@ -66,10 +66,11 @@ def storing(kind: str, key: str, suffix: str) -> Iterator[IO[bytes]]:
     path = entry_path(kind, key, suffix)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # Written aside, because workers share the cache.
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            yield file
-        Path(file.name).replace(path)
+        # Written aside, because workers share the cache; and a write that fails leaves nothing to fill the disk.
+        with tempfile.TemporaryDirectory(dir=path.parent) as aside:
+            with Path(aside, path.name).open("wb") as file:
+                yield file
+            Path(aside, path.name).replace(path)
     except OSError as error:
         raise InputError(
             f"cannot write to the cache folder {cache_folder()}: {error.strerror}. "

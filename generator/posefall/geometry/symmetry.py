@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .poses import invert, rigid, rotation_about, transform
+from .poses import rigid, rotation_about, transform
 
 _CONTINUOUS_STEP_DEG = 2
 # The icosahedron's group has 60 members and a gear's twice its teeth; axes that do not belong together never close.
@@ -20,9 +20,11 @@ class Symmetries:
     continuous: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
 
     def moved(self, new_from_old: np.ndarray) -> "Symmetries":
+        """The new frame may also have another scale."""
+        turn = new_from_old[:3, :3] / np.linalg.norm(new_from_old[:3, 0])
         return Symmetries(
-            tuple(new_from_old @ motion @ invert(new_from_old) for motion in self.discrete),
-            tuple((new_from_old[:3, :3] @ axis, transform(new_from_old, point)) for axis, point in self.continuous),
+            tuple(new_from_old @ motion @ np.linalg.inv(new_from_old) for motion in self.discrete),
+            tuple((turn @ axis, transform(new_from_old, point)) for axis, point in self.continuous),
         )
 
     @cached_property

@@ -105,7 +105,7 @@ def open_environment(path: Path, blender: Blender, blender_version: str) -> list
     stored = all(cache.entry_path(*entry).exists() for entry in (("scenery", key), ("library", key, ".blend")))
     if index is None or not stored or index["used_digest"] != used_digest(index["used"].tolist()):
         blender("convert_environment", path.absolute(), key)
-        index = cache.recall("locations", key) or {}
+        index = cache.expect("locations", key)
     environment = Environment(path, cache.digest_of(own, str(index["used_digest"])), key)
     rows = zip(index["names"].tolist(), index["poses"], index["brightness"].tolist(), strict=True)
     return [Location(environment, *row) for row in rows]

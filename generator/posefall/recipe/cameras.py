@@ -97,11 +97,8 @@ class CameraSpec(Lens):
             if not member.model_fields_set & {"fov", "intrinsics", "calibration", "distortion"}:
                 lens = self.lens.resized(*member.size) if member.size else self.lens
             elif not member.size and not member.calibration:
-                lens = (
-                    RigMember(**member.model_dump(exclude_unset=True), size=(self.lens.width, self.lens.height))
-                    .own_cameras[0]
-                    .camera
-                )
+                sized = member.model_dump(exclude_unset=True) | {"size": (self.lens.width, self.lens.height)}
+                lens = RigMember(**sized).own_cameras[0].camera
             cameras.append(RigCamera(member.name, lens, nearest_rigid(np.array(member.rig_from_camera))))
         return cameras
 
