@@ -13,7 +13,7 @@ from ..geometry.convex import small_hull
 from ..geometry.hull import hull_of
 from .mesh import Mesh
 from .model import Model
-from .resampling import even_mesh, small_triangles
+from .resampling import bisected, merged_in_cells
 
 # A simulation costs by its pieces, so the more bodies there are, the fewer each has: (most bodies, most pieces).
 _DETAILS = ((10, 32), (30, 12), (10**9, 4))
@@ -77,8 +77,8 @@ def _collider(model: Model, most_pieces: int) -> Collider:
 
 def _derive(mesh: Mesh, diagonal_m: float, tolerance_m: float, most_pieces: int) -> cache.Arrays:
     spacing_m = diagonal_m * _SPACING
-    points, _, faces = even_mesh(mesh.vertices, mesh.faces, spacing_m)
-    triangles = small_triangles(mesh, spacing_m)
+    triangles, origins = bisected(mesh.vertices[mesh.faces], spacing_m)
+    points, _, faces = merged_in_cells(triangles, origins, mesh.bounds[0], spacing_m)
     solid = _Solid(triangles, points, spacing_m)
     cells = _cut_up(points, solid, diagonal_m * _GAP, most_pieces)
     if most_pieces == _DETAILS[-1][1]:

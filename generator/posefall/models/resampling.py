@@ -3,18 +3,21 @@
 import numpy as np
 
 from ..compiled import kernel
-from .mesh import Mesh, unique_rows
+from .mesh import unique_rows
 
 
 def even_mesh(vertices: np.ndarray, faces: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Vertices on the surface about `spacing` apart, faces between them, and the original face under each vertex.
+    """Vertices on the surface about `spacing` apart, faces between them, and the original face under each vertex."""
+    return merged_in_cells(*bisected(vertices[faces], spacing), vertices.min(axis=0), spacing)
 
-    Triangles are cut until they are smaller than a grid's cells, and each cell's corners are merged into one.
-    """
-    triangles, origins = _bisected(np.ascontiguousarray(vertices[faces]), spacing)
+
+def merged_in_cells(
+    triangles: np.ndarray, origins: np.ndarray, low: np.ndarray, spacing: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The even mesh of `bisected` triangles: in each cell of a grid that starts at `low`, their corners become one."""
     corners = triangles.reshape(-1, 3)
     # The odd offset keeps flat faces, which often lie on the box, away from the cells' walls.
-    cells = ((corners - vertices.min(axis=0)) / spacing + 0.47).astype(np.int64)
+    cells = ((corners - low) / spacing + 0.47).astype(np.int64)
     _, cell_of = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_inverse=True)
     means = np.column_stack([np.bincount(cell_of, axis) for axis in corners.T]) / np.bincount(cell_of)[:, None]
     offsets = np.square(corners - means[cell_of]).sum(axis=1)
@@ -29,11 +32,9 @@ def even_mesh(vertices: np.ndarray, faces: np.ndarray, spacing: float) -> tuple[
     return corners[chosen], faces.astype(np.int32), origins[chosen // 3]
 
 
-def small_triangles(mesh: Mesh, longest_edge: float) -> np.ndarray:
-    return _bisected(np.ascontiguousarray(mesh.vertices[mesh.faces]), longest_edge)[0]
-
-
-def _bisected(triangles: np.ndarray, longest_edge: float) -> tuple[np.ndarray, np.ndarray]:
+def bisected(triangles: np.ndarray, longest_edge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Pieces with no longer edge, and the triangle that each came from."""
+    triangles = np.ascontiguousarray(triangles)
     count = _bisect(triangles, longest_edge, np.empty((0, 3, 3)), np.empty(0, np.int32))
     pieces, origins = np.empty((count, 3, 3)), np.empty(count, np.int32)
     _bisect(triangles, longest_edge, pieces, origins)
