@@ -8,7 +8,6 @@ from .poses import rigid, rotation_onto_z
 _TRIPLES, _MOST_PAIRS = 128, 400
 # How many hypotheses are left in each round of refinement, and its tolerance as a multiple of the final one.
 _ROUNDS = ((12, 3), (12, 2), (6, 1.5), (6, 1), (3, 1), (3, 1), (1, 1), (1, 1))
-LEAST_PAIRS = 4
 
 
 def ransac_pose(points_model: np.ndarray, rays: np.ndarray, tolerance_rad: float) -> tuple[np.ndarray, float]:
@@ -58,6 +57,5 @@ def _gauss_newton(
     slopes = np.concatenate([np.cross(arms[:, :, None], by_shift), by_shift], axis=3).reshape(len(arms), -1, 6)
     weighted = (slopes * weights.repeat(2, axis=1)[..., None]).transpose(0, 2, 1)
     normal = weighted @ slopes
-    return np.linalg.solve(normal + np.eye(6) * (1e-5 * normal + 1e-18), weighted @ misses.reshape(len(arms), -1, 1))[
-        ..., 0
-    ]
+    damped = normal + np.eye(6) * (1e-5 * normal + 1e-18)
+    return np.linalg.solve(damped, weighted @ misses.reshape(len(arms), -1, 1))[..., 0]

@@ -107,8 +107,10 @@ def _distractors(recipe: Recipe, items: list[Item], blender: Blender | None) -> 
 
 def _container(recipe: Recipe, blender: Blender | None) -> Model | None:
     entry, key = recipe.layout.container, ("layout", "container")
-    if entry is None or entry.size:
-        return bin_model(entry.size) if entry and entry.size else None
+    if entry is None:
+        return None
+    if entry.size:
+        return bin_model(entry.size)
     with blamed_on(recipe, *key, "path"):
         path, *others = mesh_files(entry.path)
         if others:

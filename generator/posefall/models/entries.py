@@ -112,10 +112,10 @@ def stated_symmetries(
 def keypoints_of(recipe: Recipe, key: Key, entry: ObjectEntry, model: Model) -> np.ndarray | None:
     if not recipe.has_keypoints:
         return None
-    spec = recipe.labels.keypoints
     if entry.keypoints is None:
-        farthest = spec and spec.kind == "farthest"
-        return farthest_points(model.mesh.vertices, spec.count) if spec and farthest else cuboid_points(model.bounds_m)
+        if (spec := recipe.labels.keypoints) and spec.kind == "farthest":
+            return farthest_points(model.mesh.vertices, spec.count)
+        return cuboid_points(model.bounds_m)
     points_m = transform(model.model_from_file, np.array(entry.keypoints))
     if (np.linalg.norm(points_m - model.centre_m, axis=1) > 2 * model.diagonal_m).any():
         raise recipe.mistake(

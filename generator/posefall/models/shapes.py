@@ -27,6 +27,12 @@ def grid_triangles(grid: np.ndarray) -> np.ndarray:
     return triangles[(triangles != np.roll(triangles, 1, axis=1)).any(axis=2).all(axis=1)]
 
 
+def level_square(half_side: float) -> np.ndarray:
+    """Two triangles about the origin at z = 0, facing up."""
+    ends = (-half_side, half_side)
+    return grid_triangles(np.array([[(x, y, 0.0) for x in ends] for y in ends]))
+
+
 def box_mapped_uvs(triangles: np.ndarray, tile: float) -> np.ndarray:
     """Each triangle is projected along the axis that it faces most, so that one texture covers `tile` squared."""
     facing = np.abs(np.cross(*np.diff(triangles, axis=1).transpose(1, 0, 2))).argmax(axis=1)

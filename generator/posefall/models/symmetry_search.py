@@ -155,7 +155,6 @@ def _pairs(main: _Axis, other: _Axis) -> Iterator[list[_Axis]]:
                 around = round(around / (math.pi / 2)) * math.pi / 2
             local = (math.sin(angle) * math.cos(around), math.sin(angle) * math.sin(around), math.cos(angle))
             along = rotation_onto_z(main.direction).T @ local
-            slide = np.linalg.lstsq(np.column_stack([main.direction, -along]), other.point - main.point, rcond=None)[0][
-                0
-            ]
+            directions = np.column_stack([main.direction, -along])
+            slide, _ = np.linalg.lstsq(directions, other.point - main.point, rcond=None)[0]
             yield [main, _Axis(along, main.point + slide * main.direction, other.order)]

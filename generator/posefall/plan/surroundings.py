@@ -7,7 +7,7 @@ import numpy as np
 from ..models.environment import Environment
 from ..models.mesh import Mesh
 from ..models.patterns import generated_material
-from ..models.shapes import box_mapped_uvs, grid_triangles
+from ..models.shapes import box_mapped_uvs, grid_triangles, level_square
 from ..models.texture_sets import TextureSet, texture_material
 from ..recipe.distributions import uniform
 from ..recipe.scenery import Background
@@ -46,17 +46,13 @@ def build_scenery(
         return Body(Mesh.from_triangles(triangles, uvs), (material,))
 
     if background.kind == "ground":
-        return [surface(_floor(_GROUND_REACH * max(reach_m, top_m)), rng.uniform(0, 360))]
+        return [surface(level_square(_GROUND_REACH * max(reach_m, top_m)), rng.uniform(0, 360))]
     half_m = background.size.draw(rng) / 2 if background.size else max(reach_m, top_m) * _FITTED_ROOM.draw(rng)
     half_m = max(half_m, _LEAST_ROOM * reach_m)
     height_m = max(background.height.draw(rng) if background.height else 0.6 * half_m, _LEAST_ROOM * top_m)
     around = [(-half_m, -half_m), (-half_m, half_m), (half_m, half_m), (half_m, -half_m), (-half_m, -half_m)]
     walls = grid_triangles(np.array([[(x, y, z) for x, y in around] for z in (0, height_m)]))
-    return [surface(_floor(half_m), rng.uniform(0, 360)), surface(walls)]
-
-
-def _floor(half_m: float) -> np.ndarray:
-    return grid_triangles(np.array([[(x, y, 0.0) for x in (-half_m, half_m)] for y in (-half_m, half_m)]))
+    return [surface(level_square(half_m), rng.uniform(0, 360)), surface(walls)]
 
 
 def environment_bodies(environment: Environment) -> list[Body]:

@@ -11,7 +11,7 @@ from ..models.collision import Collider
 from ..models.container import Hollow, hollow_of
 from ..models.environment import Location
 from ..models.model import Model
-from ..models.shapes import grid_triangles
+from ..models.shapes import level_square
 
 _EYE_LEVEL, _CLOSE = 0.25, 8  # of the objects' typical size
 _WIDEST_MEASURED_GAP = 0.05  # of the body's diagonal
@@ -93,8 +93,7 @@ def terrain_at(location: Location | None, container: Model | None, typical_size_
     if location:
         ground = transform(invert(location.blend_from_world), location.environment.scenery.solid_triangles())
     elif container:
-        reach_m = _CLOSE * container.diagonal_m
-        ground = grid_triangles(np.array([[(x, y, 0.0) for x in (-reach_m, reach_m)] for y in (-reach_m, reach_m)]))
+        ground = level_square(_CLOSE * container.diagonal_m)
     else:
         return None
     name = location.full_name if location else "the container"

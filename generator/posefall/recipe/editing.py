@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..geometry.camera import Camera
 from .controls import short_path
-from .layers import layered_file
+from .layers import layered_file, rescaled_intrinsics
 from .objects import ObjectEntry
 from .publishing import sections_in
 from .rewriting import data_of, rewritten
@@ -49,12 +48,11 @@ def _with_unwritten(data: dict[str, Any], key: str, text: str, file: str) -> dic
 
 def _with_rescaled_lens(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     """The same field of view, as a later `size` gives under `--set` and `extends`."""
-    try:
-        camera = Camera(*before["camera"]["size"], **before["camera"]["intrinsics"]).resized(*after["camera"]["size"])
-    except (KeyError, TypeError, ZeroDivisionError):
-        return after  # it has no such lens, or a malformed one, which loading reports
-    lens = {name: round(getattr(camera, name), 6) for name in before["camera"]["intrinsics"]}
-    return after | {"camera": after["camera"] | {"intrinsics": lens}}
+    old, new = before.get("camera"), after["camera"]
+    lens = isinstance(old, dict) and rescaled_intrinsics(old.get("intrinsics"), old.get("size"), new.get("size"))
+    if not lens:
+        return after
+    return after | {"camera": new | {"intrinsics": {name: round(value, 6) for name, value in lens.items()}}}
 
 
 def _edited(section: type[Section], written: Any, parts: list[str], value: Any, inherits: bool) -> dict[str, Any]:

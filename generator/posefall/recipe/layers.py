@@ -114,7 +114,9 @@ def _merged(base: Node, top: Node, key: Key, deep: bool = True) -> Node:
     if key == ("camera",) and "calibration" in top.value and "size" not in top.value:
         entries.pop("size", None)
     if key == ("camera",) and "size" in top.value and {"size", "intrinsics"} <= entries.keys():
-        entries["intrinsics"] = _rescaled(entries["intrinsics"], entries["size"], top.value["size"])
+        lens = entries["intrinsics"]
+        if numbers := rescaled_intrinsics(lens.plain(), entries["size"].plain(), top.value["size"].plain()):
+            entries["intrinsics"] = lens.like({name: node.like(numbers[name]) for name, node in lens.value.items()})
     for name, node in top.value.items():
         entries[name] = _merged(entries[name], node, (*key, name)) if deep and name in entries else node
     return top.like(entries) if deep else base.like(entries)
@@ -138,13 +140,14 @@ def _spelled_out(node: Node, key: Key) -> Node:
     return nodes_of(spelled) if isinstance(spelled, dict) else node
 
 
-def _rescaled(intrinsics: Node, earlier_size: Node, size: Node) -> Node:
+def rescaled_intrinsics(intrinsics: Any, earlier_size: Any, size: Any) -> dict[str, float] | None:
+    """The same field of view at another size. None if any of the three is malformed, which validation reports."""
     try:
-        width, height = earlier_size.plain()
-        camera = Camera(width, height, **intrinsics.plain()).resized(*size.plain())
+        width, height = earlier_size
+        camera = Camera(width, height, **intrinsics).resized(*size)
     except (TypeError, ValueError, ZeroDivisionError):
-        return intrinsics  # malformed, which validation reports with its line
-    return intrinsics.like({name: node.like(getattr(camera, name)) for name, node in intrinsics.value.items()})
+        return None
+    return {name: getattr(camera, name) for name in intrinsics}
 
 
 def _with_paths(node: Node, key: str = "") -> Node:

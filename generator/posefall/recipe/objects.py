@@ -167,13 +167,9 @@ class Container(MeshFiles):
 
     @classmethod
     def _expanded(cls, written: Any) -> Any:
-        return (
-            {"path": written}
-            if isinstance(written, str | Path)
-            else {"size": written}
-            if isinstance(written, list)
-            else written
-        )
+        if isinstance(written, list):
+            return {"size": written}
+        return {"path": written} if isinstance(written, str | Path) else written
 
     @model_validator(mode="after")
     def _is_something(self) -> Self:
