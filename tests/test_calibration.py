@@ -91,6 +91,8 @@ def test_a_stereo_pair_is_as_opencv_rectifies_it(tmp_path, form):
 
 def test_a_later_size_rescales_and_an_earlier_one_gives_way(tmp_path):
     path = ros_file(tmp_path / "cam.yaml")
+    side = {"name": "side", "fov": 70, "size": None, "rig_from_camera": np.eye(4).tolist()}
+    assert make_recipe(tmp_path, camera={"size": [320, 240], "rig": side}).camera.members[1].camera.width == 320
     make_recipe(tmp_path, camera={"size": [960, 540], "fov": 50})
     settings = [f"camera.calibration={path}", "camera.images=raw"]
     assert posefall.load_recipe(tmp_path / "recipe.yaml", settings).camera.lens.width == 640

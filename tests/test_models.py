@@ -155,12 +155,15 @@ def test_a_bop_folder_brings_ids_millimetres_frame_and_symmetries(tmp_path):
     for obj_id in (5, 8):
         brick(40).export(tmp_path / f"obj_{obj_id:06d}.ply")
     turn = {"symmetries_continuous": [{"axis": [0, 0, 1], "offset": [40, 80, 0]}]}
+    turn["symmetries_discrete"] = [[1, 0, 0, 0, 0, -1, 0, 160, 0, 0, -1, 240, 0, 0, 0, 1]]
     (tmp_path / "models_info.json").write_text(json.dumps({"5": {}, "8": turn}))
     (item,) = items_of(tmp_path, {"path": ".", "ids": [8]})
     assert (item.obj_id, item.unit.name) == (8, "mm")
     assert np.allclose(item.model.centre_m, [0.04, 0.08, 0.12])
     (centred,) = items_of(tmp_path, {"path": ".", "ids": 8, "origin": "center"})
     assert np.allclose(centred.model.symmetries.continuous[0][1][:2], 0, atol=1e-6)
+    (larger,) = items_of(tmp_path, {"path": ".", "ids": 8, "origin": "center", "unit": "cm"})
+    assert np.allclose(larger.model.symmetries.discrete, np.diag([1, -1, -1, 1]), atol=1e-6)
     with pytest.raises(InputError, match=r"no object 6; it has \[5, 8\]"):
         items_of(tmp_path, {"path": ".", "ids": [6]})
 
