@@ -98,7 +98,7 @@ class CameraSpec(Lens):
                 lens = self.lens.resized(*member.size) if member.size else self.lens
             elif not member.size and not member.calibration:
                 sized = member.model_dump(exclude_unset=True) | {"size": (self.lens.width, self.lens.height)}
-                lens = RigMember(**sized).own_cameras[0].camera
+                lens = RigMember.model_validate(sized).own_cameras[0].camera
             cameras.append(RigCamera(member.name, lens, nearest_rigid(np.array(member.rig_from_camera))))
         return cameras
 
