@@ -95,7 +95,7 @@ def measure(name: str, data: Path, peer: str | None, work: Path) -> list[str]:
     results = {"Posefall": (own_s, [frame.rgb() for frame in frames])}
     for words, bounces in PEER_BOUNCES.items() if peer else ():
         each_s, pictures = zip(*(peer_frame(peer or "", scene, bounces, work) for scene in scenes), strict=True)
-        results[f"BlenderProc, {words}"] = (np.mean(each_s), list(pictures))
+        results[f"BlenderProc, {words}"] = (float(np.mean(each_s)), list(pictures))
     rows = []
     for program, (frame_s, pictures) in results.items():
         inside = [[one[mask] for one, mask in zip(side, masks, strict=True)] for side in (pictures, truths)]

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -125,7 +126,11 @@ def test_labels_are_the_same_under_both_engines(tmp_path):
 
 def test_a_fall_and_scenes_without_objects_verify(tmp_path):
     layout = {"count": {"choice": [0, 3]}, "capture": {"falling": {"rate": 5, "seconds": 0.6}}}
-    dataset = posefall.generate(make_recipe(tmp_path, scenes=5, layout=layout), tmp_path / "out")
+    objects = ["bundled:household/tea_box.obj", {"path": "bundled:household/mug.obj", "count": 0}]
+    recipe = make_recipe(tmp_path, scenes=5, layout=layout, objects=objects, lights={"exposure": -7})
+    dataset = posefall.generate(recipe, tmp_path / "out")
+    coco = json.loads((dataset.chunks["train"][0] / "scene_gt_coco.json").read_text())
+    assert [one["id"] for one in coco["categories"]] == [1, 2]
     assert {len(frame.instances) for frame in dataset.frames()} == {0, 3}
     verdict = posefall.verify(dataset.root)
-    assert (verdict.problems, verdict.frames) == ([], 15)
+    assert (verdict.problems, verdict.frames, verdict.dark_frames) == ([], 15, 15)

@@ -1,6 +1,7 @@
 """Distortion, rigs, the sensor and the further labels, against OpenCV and against one another."""
 
 import json
+import tarfile
 
 import cv2
 import numpy as np
@@ -115,6 +116,9 @@ def test_the_picture_is_bent_as_its_labels_are(tmp_path, name):
         assert np.abs(opencv_projection(camera, corners) - rows[:, :2])[rows[:, 2] > 0].max() < 0.01
     with pytest.raises(InputError, match="distortion, for which this format has no place"):
         posefall.export(dataset, "fat")
+    with tarfile.open(next(posefall.export(dataset, "webdataset").rglob("*.tar"))) as shard:
+        stored = json.load(shard.extractfile(next(name for name in shard.getnames() if name.endswith("camera.json"))))
+    assert ("cam_model" in stored, "cam_K" in stored) == (True, False)
 
 
 @pytest.fixture(scope="module")

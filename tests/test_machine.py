@@ -1,7 +1,15 @@
+from contextlib import closing
+
 import pytest
 
 from posefall import machine
+from posefall.dataset.layout import plan_chunks
+from posefall.runner import crew
+from posefall.runner.gathering import load_assets
+from posefall.runner.hand import Hand, Job
+from posefall.runner.protocol import Survey
 from posefall.runner.sizing import best_count
+from support import CHUNKS, make_recipe
 
 
 @pytest.mark.parametrize(
@@ -35,3 +43,17 @@ def test_workers_are_as_many_as_can_be_kept_busy_and_fit():
     # One long chunk and a short one would leave a core idle.
     assert best_count([9, 1], cores=2, most=99) == 1
     assert best_count([], cores=2, most=0) == 1
+
+
+def test_each_gpu_gets_a_worker_of_its_own_and_a_share_of_the_cores(tmp_path, monkeypatch):
+    """The workers are real, and only the machine's description is not."""
+    hired, cards = [], ["first card", "second card"]
+    monkeypatch.setattr(crew, "usable_cores", lambda: 8)
+    monkeypatch.setattr(crew, "usable_memory_bytes", lambda: 64e9)
+    monkeypatch.setattr(Hand, "survey", lambda _: Survey("", cards, 0))
+    hire = Hand.hire
+    monkeypatch.setattr(Hand, "hire", lambda *terms: (hired.append((terms[2], cards[terms[3]])), hire(*terms)))
+    job = Job(recipe := make_recipe(tmp_path, **CHUNKS), load_assets(recipe))
+    with closing(crew.LocalCrew(Hand(None), None)) as local:
+        assert local.assemble(job, plan_chunks(recipe, job.assets), None).endswith("share first card, second card")
+    assert hired == [(4, cards[:1]), (4, cards[1:])]

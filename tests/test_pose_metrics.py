@@ -61,6 +61,7 @@ def test_recalls_are_the_toolkits(scores):
     for name, wanted in TOOLKIT.items():
         ours = [own[name] for own in (scores, *scores["objects"].values())]
         assert ours == pytest.approx(wanted, abs=1e-5), name
+    assert scores["reprojection_curve"][40] > scores["reprojection_curve"][5] == scores["reprojection_recall"]
     assert scores["bop_ar"] == pytest.approx(
         np.mean([TOOLKIT[f"{one}_ar"][0] for one in ("vsd", "mssd", "mspd")]), abs=1e-5
     )

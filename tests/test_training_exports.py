@@ -135,6 +135,17 @@ def test_webdataset_reads_every_frame_back(source, dataset, tmp_path, monkeypatc
             assert tables["gt_info"][k]["px_count_all"] == one.info["px_count_all"]
 
 
+def test_coco_takes_whole_boxes_and_masks_and_another_least_visibility(dataset, source, tmp_path):
+    folder = posefall.export(source, "coco", tmp_path, masks="both", boxes="whole", min_visibility=0.9)
+    coco, frames = COCO(folder / "train.json"), list(dataset.frames("train"))
+    assert {entry["iscrowd"] for entry in coco.anns.values()} == {0, 1}
+    for entry in coco.anns.values():
+        whole = frames[entry["image_id"] - 1].whole_mask(entry["gt_index"])
+        assert is_alike(source, coco_mask.decode(entry["segmentation_whole"]) > 0, whole)
+        assert entry["bbox"] == coco_mask.toBbox(entry["segmentation_whole"]).tolist()
+        assert entry["iscrowd"] == (entry["visibility"] < 0.9)
+
+
 def test_options_get_folders_of_their_own_and_a_second_export_writes_nothing(dataset, tmp_path):
     copy = posefall.open_dataset(shutil.copytree(dataset.root, tmp_path / "set"))
     jobs = [("coco", {}), ("coco", {"masks": "polygons"}), ("yolo", {"task": "pose"}), ("webdataset", {})]

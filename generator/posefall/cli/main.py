@@ -163,6 +163,8 @@ def verify(dataset: Path, if_changed: bool) -> None:
         f"OK: {verdict.frames} frames with {verdict.instances} instances. "
         f"Edges lie on the masks in {verdict.frames_on_edges} of the {verdict.frames_with_edges} that show an outline."
     )
+    if verdict.dark_frames:
+        click.echo(f"{verdict.dark_frames} of them are very dark; `posefall report` names one.", err=True)
 
 
 @commands.command()
@@ -179,7 +181,7 @@ def report(dataset: Path, out: Path | None) -> None:
 @click.argument("dataset", type=_PATH)
 @click.option("--format", "name", type=_choice("yolo", "coco", "webdataset", "fat", "ycbv"), required=True)
 @click.option("--task", type=_choice("detect", "segment", "pose"), help="For yolo. [default: detect]")
-@click.option("--masks", type=_choice("rle", "polygons"), help="For coco. [default: rle]")
+@click.option("--masks", type=_choice("rle", "polygons", "both"), help="For coco. [default: rle]")
 @click.option("--boxes", type=_choice("visible", "whole"), help="For both. [default: visible]")
 @click.option("--min-visibility", type=float, help="For both. [default: 0.1]")
 @click.option("--out", type=_PATH, help="[default: FORMAT in a generated dataset, else DATASET_FORMAT here]")

@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
+from ..labels.window import Window
 from ..recipe.schema import Output
 from .outlines import outlines
 from .reader import Dataset
-from .run_lengths import compressed
+from .run_lengths import compressed, run_lengths
 from .sightings import Sighting, Sightings
 from .storage import replacing
 
@@ -64,6 +65,11 @@ def _annotation(one: Sighting, output: Output) -> dict[str, Any]:
         "visibility": one.visibility,
         "gt_index": one.gt_index,
     }
+    if output.masks == "both":
+        height, width = one.runs["size"]
+        entry["segmentation_whole"] = compressed(
+            run_lengths(one.whole_mask(), Window(0, 0, width, height), height, width)
+        )
     if one.keypoints:
         flat = [value for row in corner_based(one.keypoints) for value in row]
         entry |= {"keypoints": flat, "num_keypoints": sum(flag > 0 for *_, flag in one.keypoints)}

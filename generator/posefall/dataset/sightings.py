@@ -2,6 +2,8 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,7 @@ class Sighting(NamedTuple):
     boxes: dict[str, list[int]]  # `visible` and `whole`, as COCO has them and within the picture
     visibility: float
     keypoints: list[list[float]] | None  # where the dataset has them
+    whole_mask: Callable[[], np.ndarray]
 
 
 class Sightings:
@@ -57,6 +60,7 @@ class Sightings:
                 {"visible": tight_box(entry["segmentation"]), "whole": entry["bbox"]},
                 info["visib_fract"],
                 keypoints[str(frame.image_id)][k] if keypoints else None,
+                partial(frame.whole_mask, k),
             )
             for (k, info), entry in zip(seen, annotations[frame.image_id], strict=True)
         ]
@@ -73,5 +77,5 @@ class Sightings:
                 runs = run_lengths(visible, image, *image.shape)
                 share = (instance.info or {}).get("visib_fract", min(area_px / max(silhouette.full_area_px, 1), 1))
                 boxes = {"visible": tight_box(runs), "whole": mask_box(whole, image)}
-                found.append(Sighting(k, instance.obj_id, runs, area_px, boxes, share, None))
+                found.append(Sighting(k, instance.obj_id, runs, area_px, boxes, share, None, whole.view))
         return found

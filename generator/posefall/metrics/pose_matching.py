@@ -7,9 +7,9 @@ import numpy as np
 
 from ..geometry.camera import Camera
 from .pose_errors import BOP_STEPS, Gauge
-from .pose_scores import AUC_LIMIT_M
+from .pose_scores import AUC_LIMIT_M, CURVE_PX
 
-_RECALL_DIAMETERS, _RECALL_PX = 0.1, 5
+_RECALL_DIAMETERS = 0.1
 
 
 def matched_errors(
@@ -70,7 +70,7 @@ def taken_errors(
         "add": (gauge.add_m, apart_m * (1 - 1e-9), distances_m),
         # A mean of distances from a ball is no less than that of the points' mean.
         "adds": (gauge.adds_m, apart_m - 1.01 * radius_m, distances_m),
-        "reprojection": (partial(gauge.reprojection_px, camera), gaps_px, np.array([_RECALL_PX])),
+        "reprojection": (partial(gauge.reprojection_px, camera), gaps_px, CURVE_PX),
         "mssd": (gauge.mssd_m, apart_m - play_m - 1e-4 * radius_m, BOP_STEPS * gauge.diameter_m),
         "mspd": (partial(gauge.mspd_px, camera), gaps_px, BOP_STEPS * camera.width / 6.4),
         "vsd": (vsd, 1.0 - may_overlap, np.tile(BOP_STEPS, len(BOP_STEPS))),

@@ -4,6 +4,7 @@ import numpy as np
 
 AUC_LIMIT_M = 0.1
 CURVE_M = np.linspace(0, AUC_LIMIT_M, 101)
+CURVE_PX = np.arange(41)
 
 
 def area_under_curve(errors_m: np.ndarray) -> float:

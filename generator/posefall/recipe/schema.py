@@ -63,8 +63,8 @@ class Output(Section):
     """What `bbox` bounds in `coco/`, and a box in `yolo/`: the `visible` or the `whole` mask"""
     min_visibility: Fraction = 0.1
     """Below it an instance is `iscrowd` in `coco/`, and left out of `yolo/`"""
-    masks: Annotated[Literal["rle", "polygons"], AnyCase] = "rle"
-    """In `coco/`: `rle`, or `polygons` for the readers that take nothing else"""
+    masks: Annotated[Literal["rle", "polygons", "both"], AnyCase] = "rle"
+    """In `coco/`: `rle`; `polygons`, for readers that take nothing else; `both` adds the whole masks to `rle`"""
     task: Annotated[Literal["detect", "segment", "pose"], AnyCase] = "detect"
     """What `yolo/` is for: `detect`, `segment` or `pose`"""
     crop: Crop = Crop()

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..dataset.reader import Dataset
+from ..dataset.verify.frames import DARK_GREY
 from .statistics import Sightings, Statistics
 
-DARK_GREY, BRIGHT_GREY = 25, 235
+BRIGHT_GREY = 235
 _RARE = 0.2  # of the median object's count
 _UNCOVERED = 0.1
 _HARDLY_VISIBLE = 0.25

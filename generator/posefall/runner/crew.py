@@ -25,8 +25,8 @@ class LocalCrew:
         """One worker for each GPU, or else as many as suit the cores and fit the memory. Returns that in words."""
         renderer, cores, first = job.recipe.renderer, usable_cores(), self._hands[0]
         self._memory_bytes, self._usual_bytes = _MEMORY_SHARE * usable_memory_bytes(), worker_bytes(job.recipe)
-        gpus = len(first.survey().gpus) if renderer.engine == "cycles" and renderer.device != "cpu" else 0
-        room = int(self._memory_bytes / self._usual_bytes)
+        names = first.survey().gpus if renderer.engine == "cycles" and renderer.device != "cpu" else []
+        gpus, room = len(names), int(self._memory_bytes / self._usual_bytes)
         # EEVEE's software driver takes all cores by itself, and OpenGL cannot be told which GPU to use.
         fitting = (
             1
@@ -40,7 +40,8 @@ class LocalCrew:
             self._hire(hand)
             self._free.put(hand)
         self._drivers = ThreadPoolExecutor(self.size)
-        return first.get_ready() + f", in {self.size} workers" * (self.size > 1)
+        shared = f", which share {', '.join(names)}" * (gpus > 1)
+        return first.get_ready() + f", in {self.size} workers{shared}" * (self.size > 1)
 
     def _hire(self, hand: Hand) -> None:
         """With its share of the cores and of the GPUs."""

@@ -11,6 +11,8 @@ from ..metrics.pose_errors import Gauge
 from ..metrics.pose_matching import taken_errors
 from ..metrics.pose_scores import CURVE_M, area_under_curve, toolbox_area
 
+_RECALL_PX = 5
+
 
 class Estimate(Protocol):
     @property
@@ -65,7 +67,8 @@ class PoseScorer:
         for name, errors_m in (("add", taken["add"][:, 1]), ("adds", taken["adds"][:, 1])):
             scores |= {f"{name}_auc": area_under_curve(errors_m), f"{name}_auc_toolbox": toolbox_area(errors_m)}
             scores[f"{name}_curve"] = np.searchsorted(np.sort(errors_m), CURVE_M) / len(errors_m)
-        scores["reprojection_recall"] = found["reprojection"].mean()
+        curve = found["reprojection"].mean(axis=0)
+        scores |= {"reprojection_recall": curve[_RECALL_PX], "reprojection_curve": curve}
         return plain(scores | recalls | {"bop_ar": np.mean(list(recalls.values()))})
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..metrics.pose_scores import CURVE_M
+from ..metrics.pose_scores import CURVE_M, CURVE_PX
 from ..metrics.viewpoint import CURVE_DEG
 from ..scoring.tables import viewpoint_kinds
 
@@ -21,7 +21,10 @@ def accuracy_chart(axes: Any, curves: dict[str, list[float]]) -> None:
 
 def draw_curves(scores: dict[str, Any], path: Path) -> None:
     """Precision over recall for each object, and accuracy over the tolerance."""
-    kinds, panels = viewpoint_kinds(scores), len(scores.keys() & {"map50", "accuracy_curve", "add_curve"})
+    kinds, panels = (
+        viewpoint_kinds(scores),
+        len(scores.keys() & {"map50", "accuracy_curve", "add_curve", "reprojection_curve"}),
+    )
     figure = Figure((6 * panels, 4.5), layout="constrained")
     axes = figure.subplots(1, panels, squeeze=False)[0]
     if "map50" in scores:
@@ -40,8 +43,11 @@ def draw_curves(scores: dict[str, Any], path: Path) -> None:
         )
     if "add_curve" in scores:
         for name, key in (("ADD", "add"), ("ADD-S", "adds")):
-            axes[-1].plot(CURVE_M * 100, scores[f"{key}_curve"], label=f"{name}: {scores[f'{key}_auc']:.3f}")
-        axes[-1].set(xlabel="threshold, cm", ylabel="accuracy", xlim=(0, CURVE_M[-1] * 100), ylim=(0, 1.02))
-        axes[-1].grid(alpha=0.3)
-        axes[-1].legend(fontsize="small")
+            axes[-2].plot(CURVE_M * 100, scores[f"{key}_curve"], label=f"{name}: {scores[f'{key}_auc']:.3f}")
+        axes[-2].set(xlabel="threshold, cm", ylabel="accuracy", xlim=(0, CURVE_M[-1] * 100), ylim=(0, 1.02))
+        axes[-2].legend(fontsize="small")
+        axes[-1].plot(CURVE_PX, scores["reprojection_curve"])
+        axes[-1].set(xlabel="reprojection threshold, px", ylabel="accuracy", xlim=(0, CURVE_PX[-1]), ylim=(0, 1.02))
+        for own in axes[-2:]:
+            own.grid(alpha=0.3)
     figure.savefig(path, dpi=120)

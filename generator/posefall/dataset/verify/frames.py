@@ -17,12 +17,14 @@ from .edges import LEAST_EDGE_RATIO, edge_ratio
 
 # Poses are stored rounded, which can move an outline across a pixel's centre.
 STRAY_PX = 2
+DARK_GREY = 25
 
 
 class FrameCheck:
     def __init__(self, frame: Frame, models: dict[int, StoredModel], spec: ViewpointSpec) -> None:
         self._frame, self._models, self._spec = frame, models, spec
         self.edge_ratio: float | None = None
+        self.is_dark = False
 
     def problems(self, annotations: list[dict[str, Any]], written_checksum: int) -> Iterator[str]:
         """`annotations` are the frame's in scene_gt_coco.json."""
@@ -49,7 +51,7 @@ class FrameCheck:
             len(annotations) != len(expected) or any(a | e != a for a, e in zip(annotations, expected, strict=True))
         ):
             yield "scene_gt_coco.json does not say what the masks say"
-        self.edge_ratio = edge_ratio(rgb, owners)
+        self.edge_ratio, self.is_dark = edge_ratio(rgb, owners), bool(rgb[::4, ::4].mean() < DARK_GREY)
         # Glass or camouflage can hide an outline, so one frame's edges alone convict no picture.
         if checksum(frame.rgb_path) != written_checksum:
             astray = self.edge_ratio is not None and self.edge_ratio < LEAST_EDGE_RATIO

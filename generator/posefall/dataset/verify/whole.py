@@ -38,6 +38,7 @@ class Verdict:
     instances: int = 0
     frames_with_edges: int = 0  # those that show enough outline for their edges to be judged
     frames_on_edges: int = 0  # those of them whose edges plainly lie on the outlines
+    dark_frames: int = 0
     problems: list[str] = field(default_factory=list)
 
     def count(self, instances: int, edge_ratio: float | None) -> None:
@@ -154,6 +155,7 @@ def _chunk_problems(
         for frame, check, job in zip(frames, checks, jobs, strict=True):
             yield from job.result()
             verdict.count(len(frame.instances), check.edge_ratio)
+            verdict.dark_frames += check.is_dark
     for name, written_checksum in checksums.items():
         if not name.startswith("rgb") and checksum(chunk / name) != written_checksum:
             yield f"{chunk / name} is not the file that was written"
