@@ -84,7 +84,8 @@ def test_doctor(tmp_path):
     [
         ("import posefall.cli.main", "bpy numba numpy torch"),
         ("import posefall.runner.gathering, posefall.runner.summary", "numba scipy.spatial scipy.sparse trimesh"),
-        ("import posefall; posefall.generate, posefall.verify", "bpy torch"),
+        ("import posefall; posefall.generate, posefall.verify", "bpy torch trimesh"),
+        ("import posefall.picture.develop", "bpy torch"),
     ],
 )
 def test_heavy_packages_load_only_where_they_are_needed(code, absent):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import trimesh
 from PIL import Image
 
 from ..errors import InputError
@@ -63,6 +62,8 @@ class StoredModel:
     @cached_property
     def geometry(self) -> tuple[np.ndarray, np.ndarray]:
         """Vertices in metres, and faces."""
+        import trimesh  # slow to load, and many commands read no mesh
+
         if not self.path.is_file():
             raise InputError(f"{self.path} is missing")
         try:

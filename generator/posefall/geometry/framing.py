@@ -7,7 +7,6 @@ import math
 
 import numpy as np
 from PIL import Image
-from scipy.optimize import least_squares
 
 from .camera import Camera
 from .poses import rigid, rotation_onto_z, transform
@@ -66,6 +65,8 @@ def pose_from_box(
 
     A side on the picture's border may have been cut off there, so the model is free to reach beyond it.
     """
+    from scipy.optimize import least_squares  # slow to load, and of no use in generating
+
     rays = _rays(camera, box)
     borders = np.array([0, 0, camera.width, camera.height])
     outward, is_cut = np.array([-1, -1, 1, 1]), np.abs(box - borders) <= _ON_THE_BORDER_PX

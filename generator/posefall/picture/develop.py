@@ -13,7 +13,7 @@ from ..labels.window import image_window
 from ..models.material import PROBE_GREY
 from ..plan.scene import Scene, View
 from .backdrops import backdrop_pixels
-from .denoiser import denoise
+from .denoiser import cleaned_guides, denoise
 from .exposure import Exposure, Light, Patch, Tiles
 from .gathering import gathered_light
 from .open_light import shade
@@ -48,8 +48,8 @@ def develop(exposure: Exposure | Tiles, scene: Scene, view: View, member: RigCam
 def _cleaned(patch: Patch) -> np.ndarray:
     if patch.guides is None:
         return patch.rgba
-    clean_guides = patch.samples >= _SAMPLES_FOR_CLEAN_GUIDES
-    rgb = denoise("patch", patch.rgba[..., :3], *patch.guides, "high" if clean_guides else "balanced", clean_guides)
+    guides = patch.guides if patch.samples >= _SAMPLES_FOR_CLEAN_GUIDES else cleaned_guides(*patch.guides)
+    rgb = denoise("patch", patch.rgba[..., :3], *guides, "high")
     # The denoiser may spill light to where the patch has nothing.
     return np.dstack([rgb * (patch.rgba[..., 3:] > 0), patch.rgba[..., 3]])
 

@@ -10,9 +10,6 @@ from ..errors import InputError
 from ..models.reading import Blender
 from .process import Worker, WorkerDied
 
-# By command. To ask again would start a Blender at each edit in the add-on.
-_VERSIONS: dict[tuple[str, ...], str] = {}
-
 
 @contextmanager
 def helping_blender(worker_command: Sequence[str] | None) -> Iterator[Blender]:
@@ -22,9 +19,6 @@ def helping_blender(worker_command: Sequence[str] | None) -> Iterator[Blender]:
 
         def call(method: str, *arguments: Any) -> Any:
             try:
-                if method == "version":
-                    key = tuple(worker_command or ())
-                    return _VERSIONS.get(key) or _VERSIONS.setdefault(key, worker().call(method))
                 return worker().call(method, *arguments)
             except WorkerDied as error:
                 if not arguments or not isinstance(arguments[0], Path):

@@ -4,7 +4,6 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
-import trimesh
 from scipy.io import savemat
 
 from ...geometry.framing import clipped
@@ -92,6 +91,8 @@ def _model_points(frame: Frame, models: list[StoredModel], owners: np.ndarray) -
 
 
 def _model_files(model: StoredModel) -> dict[str, bytes]:
+    import trimesh  # slow to load, and no other format needs it
+
     vertices, faces = model.geometry
     points, _ = trimesh.sample.sample_surface(trimesh.Trimesh(vertices, faces, process=False), _POINTS, seed=0)
     mesh = trimesh.load_mesh(model.path, process=False).apply_scale(1 / model.units_per_m)
