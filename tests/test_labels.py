@@ -50,6 +50,7 @@ def test_pixel_centres_are_at_whole_numbers_and_boxes_follow_bop():
     labels = label_view(UNIT, [square(2.25, 2.25, 5.25, 5.25, 1), square(-4.5, 0.5, 3.5, 3.5, 2)], labelled=2)
     assert np.argwhere(labels.owners == 0)[[0, -1]].tolist() == [[3, 3], [5, 5]]
     behind, part = labels.silhouettes[1], labels.silhouettes[1].window.within(Window(0, 0, 20, 10))
+    assert behind.nearness.shape == (5, 5), "an object costs its own box, and not the picture"
     assert info_entry(behind, labels.owners[part] == 1, labels.depth_m[part]) == {
         "bbox_obj": [-4, 1, 7, 2],
         "bbox_visib": [0, 1, 3, 2],

@@ -85,6 +85,26 @@ def test_the_resting_check_lowers_a_near_miss_and_refuses_the_rest(tmp_path):
             in_contact([box, box], poses, None)
 
 
+@pytest.mark.parametrize(
+    ("layout", "place_m", "fault"),
+    [
+        ({"capture": {"falling": {}}}, (0, 0, -1), "fell through the floor"),
+        ({"container": {"size": [0.4, 0.3, 0.15]}}, (1, 0, 0.035), "fell outside the container"),
+    ],
+)
+def test_a_body_that_leaves_its_bounds_fails_the_drop(tmp_path, layout, place_m, fault):
+    class Astray:
+        def settle(self, *_):
+            return rigid(translation=place_m)[None, None]
+
+        def fall(self, models, start, step_s, steps, ground):
+            return self.settle().repeat(steps, axis=0)
+
+    recipe = make_recipe(tmp_path, objects=[HOUSEHOLD / "tea_box.obj"], views=20, layout=layout | {"count": 1})
+    with pytest.raises(RunError, match=fault):
+        compose_scene(recipe, load_assets(recipe), "train", 0, Astray())
+
+
 @pytest.mark.parametrize("failures", [2, 1000])
 def test_a_failed_drop_is_redone_but_not_forever(tmp_path, failures):
     starts = []

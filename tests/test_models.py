@@ -76,6 +76,20 @@ def test_vertex_colours_are_kept(tmp_path, encoding):
     assert (loaded.colors[loaded.vertices[loaded.faces][..., 2] > 0] == (200, 10, 30)).all()
 
 
+@pytest.mark.parametrize(
+    ("vertex", "face", "own", "values"),
+    [("uchar diffuse_{}", "", " 255 0 51", ""), ("float {}", "", " 1 0 0.2", ""), ("", "uchar {}", "", " 255 0 51")],
+)
+def test_each_way_to_colour_a_ply(tmp_path, vertex, face, own, values):
+    def properties(pattern):
+        return "".join(f"property {pattern.format(name)}\n" for name in ("red", "green", "blue") if pattern)
+
+    header = "ply\nformat ascii 1.0\nelement vertex 3\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    header += f"{properties(vertex)}element face 1\nproperty list uchar int vertex_indices\n{properties(face)}"
+    (tmp_path / "a.ply").write_text(f"{header}end_header\n0 0 0{own}\n.1 0 0{own}\n0 .1 .1{own}\n3 0 1 2{values}\n")
+    assert (items_of(tmp_path, "a.ply")[0].model.mesh.colors == (255, 0, 51)).all()
+
+
 def test_sharp_edges_stay_sharp_and_curves_smooth(tmp_path):
     trimesh.creation.cylinder(0.02, 0.1, sections=32).export(tmp_path / "a.stl")
     mesh = items_of(tmp_path, "a.stl")[0].model.mesh
@@ -88,8 +102,22 @@ def test_a_texture_saved_on_windows_is_found_and_a_changed_one_is_noticed(tmp_pa
     copy_mug(tmp_path)
     (tmp_path / "mug.mtl").write_bytes(b"\xef\xbb\xbfnewmtl print\r\nmap_Kd -s 1 1 1 C:\\scans\\MUG.JPG\r\n")
     assert items_of(tmp_path, "mug.obj")[0].model.mesh.materials[0].color_map.shape == (1024, 1024, 3)
-    Image.new("RGB", (8, 8), "blue").save(tmp_path / "mug.jpg")
+    # Labels follow geometry, so a cut-out must not show in the picture either.
+    Image.new("RGBA", (8, 8), (0, 0, 255, 0)).save(tmp_path / "mug.jpg", "PNG")
     assert items_of(tmp_path, "mug.obj")[0].model.mesh.materials[0].color_map.shape == (8, 8, 3)
+
+
+def test_a_texture_is_never_dropped_in_silence(tmp_path):
+    copy_mug(tmp_path)
+    obj = (tmp_path / "mug.obj").read_text()
+    (tmp_path / "mug.mtl").write_text("newmtl print\nKd 0 0 0\nmap_Ka mug.jpg\n")
+    (tmp_path / "more.mtl").write_text("newmtl spare\n")
+    (tmp_path / "mug.obj").write_text(obj.replace("mtllib mug.mtl", "mtllib more.mtl mug.mtl"))
+    assert items_of(tmp_path, "mug.obj")[0].model.mesh.materials[0].color_map.shape == (1024, 1024, 3)
+    for line, message in (("usemtl other", "`newmtl other` is missing in mug.mtl"), ("", "`usemtl` line")):
+        (tmp_path / "mug.obj").write_text(obj.replace("usemtl print", line))
+        with pytest.raises(InputError, match=message):
+            items_of(tmp_path, "mug.obj")
 
 
 def test_a_missing_or_broken_texture_is_refused_unless_a_colour_replaces_it(tmp_path):

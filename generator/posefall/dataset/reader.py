@@ -12,7 +12,7 @@ from PIL import Image
 from ..errors import InputError
 from ..geometry.camera import Camera
 from ..geometry.distortion import Distortion
-from ..geometry.hull import hull_of
+from ..geometry.hull import hull_corners
 from ..geometry.symmetry import Symmetries
 from ..models.bop_models import read_symmetries
 from ..models.material import rgb_pixels
@@ -77,7 +77,7 @@ class StoredModel:
     @cached_property
     def hull_corners(self) -> np.ndarray:
         """The vertices that can be on its outline's convex hull."""
-        return self.geometry[0][hull_of(self.geometry[0]).vertices]
+        return hull_corners(self.geometry[0])
 
     @cached_property
     def diameter_m(self) -> float:

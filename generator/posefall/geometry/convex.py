@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..compiled import kernel
-from .hull import hull_of
+from .hull import hull_corners
 
 
 def small_hull(points: np.ndarray, tolerance: float) -> np.ndarray:
     """A few of `points` whose hull leaves none of the others more than `tolerance` outside."""
-    points = points[hull_of(points).vertices]
+    points = hull_corners(points)
     chosen = np.unique(np.concatenate([points.argmin(axis=0), points.argmax(axis=0)]))
     outside = np.arange(len(points))
     while True:

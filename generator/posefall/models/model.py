@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from ..cache import digest_of
-from ..geometry.hull import hull_of
+from ..geometry.hull import hull_corners
 from ..geometry.poses import transform
 from ..geometry.symmetry import Symmetries
 from .mesh import Mesh
@@ -93,7 +93,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
 
 def diameter(points: np.ndarray) -> float:
     """The greatest distance between two of the points."""
-    corners, cdist = points[hull_of(points).vertices], scipy.spatial.distance.cdist
+    corners, cdist = hull_corners(points), scipy.spatial.distance.cdist
     reach = np.linalg.norm(corners - (corners.min(axis=0) + corners.max(axis=0)) / 2, axis=1)
     longest = cdist(corners[[reach.argmax()]], corners).max()
     # Only points this far out can be an end of anything longer.

@@ -48,6 +48,7 @@ def parse_mesh(path: Path, content: bytes, suffix: str, sidecars: Sidecars) -> M
         getattr(getattr(part.source_material, "image", None), "format", None) and part.uvs is None for part in parts
     ):
         sidecars.problems.append(f"{path}: texture coordinates are missing on some faces of a textured material")
+    sidecars.check_material_names(content)
     mesh = _joined(parts)
     if not np.isfinite(mesh.vertices).all():
         raise InputError(f"{path} has vertices that are not numbers; repair it or export it again")

@@ -1,6 +1,7 @@
 """Hands a parser the files that its mesh refers to."""
 
 import io
+import re
 from pathlib import Path
 
 from PIL import Image
@@ -20,8 +21,11 @@ class Sidecars(FilePathResolver):  # type: ignore[misc]
         self.requests: list[tuple[str, str]] = []
         self.problems: list[str] = []
         self._libraries: list[Path] = []
+        self._definitions = ""
 
     def get(self, name: str) -> bytes:
+        if len(libraries := re.findall(r"\S.*?\.mtl\b", name, re.IGNORECASE)) > 1:
+            return b"\n".join(map(self.get, libraries))
         path = None
         # A material library's pictures are relative to the library, which need not lie beside the mesh.
         for folder in (*(library.parent for library in self._libraries), self.mesh_path.parent):
@@ -34,7 +38,11 @@ class Sidecars(FilePathResolver):  # type: ignore[misc]
         content = path.read_bytes()
         if path.suffix.lower() == ".mtl":
             self._libraries.append(path)
-            return content.decode("utf-8-sig", errors="replace").encode()
+            text = content.decode("utf-8-sig", errors="replace")
+            # Some exporters give the texture as the ambient map alone.
+            text = text if "map_kd" in text.lower() else re.sub("(?i)map_Ka", "map_Kd", text)
+            self._definitions += text + "\n"
+            return text.encode()
         if path.suffix.lower() not in _NOT_PICTURES:
             try:
                 Image.open(io.BytesIO(content)).load()
@@ -42,6 +50,20 @@ class Sidecars(FilePathResolver):  # type: ignore[misc]
                 self.problems.append(f"{self._mention(name)}: `{name}` is not a readable picture")
                 raise
         return content
+
+    def check_material_names(self, obj: bytes) -> None:
+        """An OBJ file that names its textured material wrongly, or not at all, would come out bare."""
+        if not re.search(r"(?im)^\s*map_Kd", self._definitions) or b"\nvt" not in obj:
+            return
+        defined = {name.strip() for name in re.findall(r"(?im)^\s*newmtl(.*)", self._definitions)}
+        used = [name.strip().decode() for name in re.findall(rb"\nusemtl(.*)", obj)]
+        if not used:
+            self.problems.append(
+                f"{self.mesh_path}: a `usemtl` line for the texture of {self._libraries[0].name} is missing"
+            )
+        # Blender's two words for faces without a material.
+        for name in sorted(set(used) - defined - {"None", "(null)"}):
+            self.problems.append(f"{self._mention(name)}: `newmtl {name}` is missing in {self._libraries[0].name}")
 
     def _mention(self, name: str) -> str:
         """The file and line where `name` stands."""

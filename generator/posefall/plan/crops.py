@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..geometry.camera import NEAR_M, Camera, RigCamera
-from ..geometry.hull import hull_of
+from ..geometry.hull import hull_corners
 from ..geometry.poses import invert, random_rotation, rigid, rotation_onto_z
 from ..geometry.viewpoint import rotation_from_angles
 from ..models.model import Model
@@ -89,7 +89,7 @@ def _backdrops(assets: Assets, rng: np.random.Generator) -> list[Backdrop]:
 @lru_cache(maxsize=64)
 def _hull_corners(model: Model) -> np.ndarray:
     """3xN."""
-    return model.mesh.vertices[hull_of(model.mesh.vertices).vertices].T.copy()
+    return hull_corners(model.mesh.vertices).T.copy()
 
 
 def _cropping_camera(model: Model, camera_from_model: np.ndarray, crop: Crop) -> Camera:
