@@ -27,6 +27,7 @@ from posefall.cache import cache_folder
 from posefall.dataset.coverage import owners_of
 from posefall.machine import usable_cores
 from posefall.picture.develop import develop
+from posefall.picture.exposure import Exposure
 from posefall.picture.toning import shown
 from posefall.plan.compose import compose_scene
 from posefall.plan.scene import Scene
@@ -38,18 +39,20 @@ WORKLOADS = {"falling": ([(0, 2), (0, 15)], 128), "metal_bin": ([(0, 0), (1, 0)]
 PEER_BOUNCES = {"its own bounces": None, "Posefall's bounces": {"diffuse": 3, "glossy": 6, "max": 12}}
 
 
-def traced(scene: Scene, samples: int, work: Path) -> np.ndarray:
+def traced(scene: Scene, samples: int, work: Path) -> Exposure:
     """Under another number, and so with other noise than the picture that it judges."""
     tracer, view = Tracer(Renderer(samples=samples), work, usable_cores()), scene.views[0]
     tracer.load(replace(scene, number=-1))
-    return develop(tracer.expose([(0, view.rig[0])])[0], scene, view, view.rig[0])
+    (exposure,) = tracer.expose([(0, view.rig[0])])
+    assert isinstance(exposure, Exposure)
+    return exposure
 
 
 def converged(scene: Scene, samples: int, work: Path) -> np.ndarray:
     """It is slow, so it is kept for as long as a quick render is the same."""
-    digest = hashlib.sha256(traced(scene, 1, work).tobytes()).hexdigest()[:16]
+    digest = hashlib.sha256(traced(scene, 1, work).patches[0].rgba.tobytes()).hexdigest()[:16]
     if not (kept := cache_folder() / f"converged-{digest}-{samples}.npy").exists():
-        np.save(kept, traced(scene, samples, work))
+        np.save(kept, develop(traced(scene, samples, work), scene, scene.views[0], scene.views[0].rig[0]))
     return np.load(kept)
 
 

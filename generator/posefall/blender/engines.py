@@ -35,6 +35,7 @@ def use_cycles(scene: Any, device: str, gpus: slice = slice(None)) -> str:
     scene.render.engine = "CYCLES"
     cycles = scene.cycles
     cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_auto_tile = False
+    cycles.adaptive_min_samples = 8
     # The default pattern depends on the sample counts of earlier renders, which would make resumed runs differ.
     cycles.sampling_pattern = "TABULATED_SOBOL"
     cycles.diffuse_bounces, cycles.glossy_bounces, cycles.transmission_bounces = 3, 6, 10

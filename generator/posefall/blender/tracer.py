@@ -74,18 +74,20 @@ class Tracer:
             ]
             return [Exposure(None, [], [patch], self._cycles) for patch in whole]
         samples = self._quality.light_samples(len(batch)) if self._cycles else self._quality.eevee_samples
+        is_mixed = self._cycles and any(body.shiny for body in self._scene.bodies)
+        if is_mixed:
+            self._hold_out(shiny=True)
         lights = [self._light(shot, samples) for shot in batch]
         patches: list[list[Patch]] = [[] for _ in batch]
         windows: list[list[Window]] = []
-        if self._cycles and any(body.shiny for body in self._scene.bodies):
+        if is_mixed:
             windows = [self._shiny_windows(shot, light) for shot, light in zip(batch, lights, strict=True)]
         if any(windows):
-            self._hold_out_matte(True)
+            self._hold_out(shiny=False)
             patches = [
                 [self._patch(shot, window, self._quality.shiny_samples, True) for window in own]
                 for shot, own in zip(batch, windows, strict=True)
             ]
-            self._hold_out_matte(False)
         return [
             Exposure(light, [other for other in lights if other is not light], own, self._cycles)
             for light, own in zip(lights, patches, strict=True)
@@ -103,6 +105,9 @@ class Tracer:
         layer.cycles.denoising_store_passes = not light
         scene.cycles.filter_width = scene.render.filter_size = _POINT_PX if light else _FILTER_PX
         scene.cycles.samples = scene.eevee.taa_render_samples = samples
+        # In a window, held-out and even pixels stop early, and metal's second bounce is never left to chance.
+        scene.cycles.use_adaptive_sampling = is_window = scene.render.use_border
+        scene.cycles.adaptive_threshold, scene.cycles.min_light_bounces = 1 / samples, int(is_window)
         scene.cycles.seed = (
             zlib.crc32(f"{self._scene.split} {self._scene.number} {shot[0]} {shot[1].name}".encode()) >> 1
         )
@@ -144,11 +149,11 @@ class Tracer:
         guides = (passes["Denoising Albedo"], passes["Denoising Normal"]) if self._cycles else None
         return Patch(window, passes["Combined"], guides, samples)
 
-    def _hold_out_matte(self, held_out: bool) -> None:
+    def _hold_out(self, shiny: bool) -> None:
         """The camera's rays end at once on a held-out body, though it still shows in reflections and casts shadows."""
         for body, thing in zip(self._scene.bodies, self._stage.objects, strict=True):
-            if not body.shiny:
-                thing.is_holdout = held_out
+            if thing and thing.is_holdout != (body.shiny == shiny):
+                thing.is_holdout = body.shiny == shiny
 
     def _shiny_windows(self, shot: Shot, light: Light) -> list[Window]:
         """Disjoint rectangles that hold all shiny bodies, but for those that are wholly behind something."""

@@ -50,6 +50,6 @@ def surface_camera(camera: Camera) -> Camera:
 
 QUALITIES = {
     "draft": Quality(6, 2, 1, 8, 1, denoiser="fast", half_size_sheen=True, crop_pitch=9, crop_tiles=12),
-    "standard": Quality(3, 2, 1, 32, 2, denoiser="fast", half_size_sheen=True, crop_pitch=6, crop_tiles=20),
+    "standard": Quality(3, 2, 1, 28, 2, denoiser="fast", half_size_sheen=True, crop_pitch=6, crop_tiles=20),
     "reference": Quality(3, 10, 6, 128, 16, denoiser="balanced", half_size_sheen=False, crop_pitch=3, crop_tiles=64),
 }
