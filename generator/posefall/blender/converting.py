@@ -17,7 +17,7 @@ from ..models.environment import Scenery, used_digest
 from ..models.material import Material
 from .freezing import Frozen, freeze, markers, metres_per_unit, open_blend
 from .library import as_object, make_still, write_library
-from .material_reading import Look, MaterialReader, nodes_of, output_of
+from .material_reading import Look, MaterialReader, images_of, output_of
 from .mesh_reading import Corners, cut_out, joined, triangles_by_slot
 from .metering import brightness_at
 
@@ -70,8 +70,8 @@ def convert_environment(path: Path, key: str, scratch: Path) -> None:
 
 def _pack_images(owners: list[Any]) -> None:
     """So that the library serves on a machine which lacks the user's files."""
-    for image in {getattr(node, "image", None) for owner in owners for node in nodes_of(owner.node_tree)}:
-        if image and image.source in ("FILE", "TILED") and not image.packed_file:
+    for image in images_of(owners):
+        if image.source in ("FILE", "TILED") and not image.packed_file:
             image.pack()
 
 
@@ -82,9 +82,8 @@ def _is_fog(data: Any) -> bool:
 
 
 def _used_files(path: Path, owners: list[Any]) -> list[str]:
-    images = {getattr(node, "image", None) for owner in owners for node in nodes_of(owner.node_tree)}
     files = {bpy.path.abspath(library.filepath) for library in bpy.data.libraries}
-    for image in filter(None, images):
+    for image in images_of(owners):
         name, on_disk = (
             bpy.path.abspath(image.filepath, library=image.library),
             image.source != "GENERATED" and not image.packed_file,

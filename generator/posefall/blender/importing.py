@@ -16,7 +16,7 @@ from ..models.mesh import Mesh
 from ..models.reading import Parsed
 from ..models.sidecars import find_sidecar
 from .freezing import freeze, metres_per_unit, open_blend
-from .material_reading import Look, MaterialReader, nodes_of
+from .material_reading import Look, MaterialReader, images_of
 from .mesh_reading import Corners, joined, triangles_by_slot
 
 
@@ -97,10 +97,7 @@ def _import_usd(path: Path) -> tuple[float, str]:
 def _find_pictures(path: Path, materials: list) -> tuple[list[tuple[str, str]], list[str]]:
     """Points pictures at where they are on this machine. Returns what was looked for, and what was not found."""
     requests, problems = [(str(path.parent), bpy.path.abspath(library.filepath)) for library in bpy.data.libraries], []
-    images = dict.fromkeys(
-        getattr(node, "image", None) for material in materials for node in nodes_of(material.node_tree)
-    )
-    for image in filter(None, images):
+    for image in images_of(materials):
         if image.source == "FILE" and not image.packed_file:
             requests.append((str(path.parent), name := bpy.path.abspath(image.filepath, library=image.library)))
             if found := Path(name) if Path(name).is_file() else find_sidecar(path.parent, name):

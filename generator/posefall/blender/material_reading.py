@@ -1,6 +1,6 @@
 """Blender's node trees as `Material`, where they say no more than it can hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +44,12 @@ def nodes_of(tree: Any) -> Iterator[Any]:
         nodes += [other for other in dict.fromkeys(feeding) if other not in nodes]
         yield node
         yield from nodes_of(node.node_tree if node.type == "GROUP" else None)
+
+
+def images_of(owners: Iterable[Any]) -> list[Any]:
+    """Those that these materials, lamps and worlds show, each once."""
+    images = (getattr(node, "image", None) for owner in owners for node in nodes_of(owner.node_tree))
+    return list(dict.fromkeys(filter(None, images)))
 
 
 def output_of(material: Any) -> Any:
