@@ -1,6 +1,7 @@
 """Voting and the losses on exact fields, and PoseCNN on a tiny generated set."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -206,6 +207,26 @@ def test_poses_with_depth_are_the_same_from_files_from_a_dataset_and_from_arrays
     for options, message in (({"refine": "icp"}, "--depth"), ({"depth": chunk / "depth"}, "--depth-scale")):
         with pytest.raises(InputError, match=message):
             predict_files(predictor, chunk / "rgb", tmp_path / "none", **options)
+
+
+def test_a_dataset_may_have_the_same_mesh_under_another_id(run, scenes, tmp_path):
+    from posefall.trainers.predicting import predict_files
+
+    frames, predictor = list(scenes.frames("val")), posefall.load_run(run)
+    renumbered = posefall.open_dataset(
+        shutil.copytree(scenes.root, tmp_path / "set", ignore=lambda *_: ["train_pbr", "manifest.json"])
+    )
+    for path in [*renumbered.root.glob("models*/obj_000001.ply")]:
+        path.rename(path.with_name("obj_000006.ply"))
+    for path in [*renumbered.root.glob("models*/*.json"), *renumbered.root.glob("val_pbr/*/scene_gt.json")]:
+        path.write_text(path.read_text().replace('"obj_id": 1', '"obj_id": 6').replace('"1": {', '"6": {'))
+    theirs, ours = posefall.evaluate(predictor, renumbered.root), posefall.evaluate(predictor, scenes)
+    assert theirs["objects"] == {"6": ours["objects"]["1"]}
+    predict_files(predictor, renumbered.root, tmp_path / "found")
+    assert posefall.evaluate_results(tmp_path / "found/results.csv", renumbered.root)["adds_auc"] > 0.5
+    (tmp_path / "found/contours/mine.txt").touch()
+    predict_files(predictor, frames[0].rgb_path, tmp_path / "found")
+    assert {path.name for path in (tmp_path / "found/contours").iterdir()} == {frames[0].rgb_path.name, "mine.txt"}
 
 
 def test_a_picture_at_another_focal_length_gives_the_same_poses(run, scenes):

@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from ..listener import Listener
 
 _SECONDS_BETWEEN_LINES = (15, 600)
+_TELLING_S = 180
 
 
 class ConsoleListener(Listener):
@@ -49,7 +50,9 @@ class ConsoleListener(Listener):
             self._last_line = now
             left_min = each_s * (frames_total - frames_done) / 60
             left = f"{left_min:.1f} min" if left_min < 120 else f"{left_min / 60:.1f} hours"
-            self.say(f"{frames_done}/{frames_total} {self._unit}{rate}, {left} left")
+            # The first frames bear all the starting and compiling.
+            is_telling = frames_done >= frames_total / 5 or now - self._start > _TELLING_S
+            self.say(f"{frames_done}/{frames_total} {self._unit}" + f"{rate}, {left} left" * is_telling)
 
     def _gap_s(self, now: float) -> float:
         """Longer as the run goes on, so that a week's log stays readable."""

@@ -58,7 +58,7 @@ def init(
 
     init(template, out, objects, calibration, listener=ConsoleListener(), worker_command=worker_command)
     click.echo(out)
-    click.echo(f"Next: posefall preview {out}, then posefall generate {out}", err=True)
+    click.echo(f"Next: look through it, then posefall preview {out}, then posefall generate {out}", err=True)
 
 
 @commands.command()

@@ -1,20 +1,23 @@
 """The dataset's `models` and `models_eval` folders."""
 
-import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import cache
 from ..geometry.color import LINEAR_FROM_BYTE, srgb_from_linear, to_bytes
 from ..geometry.poses import transform
 from ..models.bop_models import INFO_NAME, bop_id, model_file_name, symmetry_entries
 from ..models.catalogue import Item
 from ..models.mesh import Mesh, unique_rows
-from ..models.model import METRES_PER_UNIT, diameter
+from ..models.model import METRES_PER_UNIT, Model, diameter
 from ..models.reading import open_mesh_file
 from ..models.resampling import even_mesh
-from .storage import write_json, write_png
+from .storage import picture_bytes, write_json
+
+Files = dict[str, bytes]  # by suffix
 
 _EVAL_SPACING = 1 / 64  # of the model's diagonal
 _PLY_TYPES = {"f": "float", "u": "uchar"}
@@ -22,13 +25,14 @@ _PLY_TYPES = {"f": "float", "u": "uchar"}
 
 def write_models(root: Path, items: tuple[Item, ...]) -> None:
     """models_info.json is written last, so a folder that has it is whole and is left alone."""
-    writers = {"models": _write_model, "models_eval": _write_eval_model}
+    writers = {"models": _model_files, "models_eval": _eval_files}
     missing = [name for name in writers if not (root / name / INFO_NAME).exists()]
     info = {item.obj_id: model_info(item) for item in items} if missing else {}
     for name in missing:
         (root / name).mkdir(exist_ok=True)
         for item in items:
-            writers[name](root / name / model_file_name(item.obj_id), item)
+            for suffix, content in writers[name](item).items():
+                (root / name / model_file_name(item.obj_id)).with_suffix(suffix).write_bytes(content)
         write_json(root / name / INFO_NAME, info, indent=1)
 
 
@@ -47,22 +51,34 @@ def model_info(item: Item) -> dict[str, Any]:
     }
 
 
-def _write_model(path: Path, item: Item) -> None:
-    mesh = item.model.mesh
+def _remembered(kind: str, key: str, encode: Callable[[], Files]) -> Files:
+    """A scan's texture and its even mesh take as long as a frame does."""
+    arrays = cache.cached(kind, key, lambda: {name: np.frombuffer(own, np.uint8) for name, own in encode().items()})
+    return {name: array.tobytes() for name, array in arrays.items()}
+
+
+def _model_files(item: Item) -> Files:
+    texture_name = Path(model_file_name(item.obj_id)).with_suffix(".png").name
+    key = cache.digest_of(item.model.key, texture_name)
+    return _remembered("ply", key, lambda: _encoded(item.model.mesh, texture_name))
+
+
+def _encoded(mesh: Mesh, texture_name: str) -> Files:
     columns = {"x y z": (mesh.vertices[mesh.faces] * 1000).astype("<f4"), "nx ny nz": mesh.normals}
     # BOP's PLY holds one texture. Anything richer is stored as vertex colours.
     first, *others = mesh.materials
-    texture = None
+    files = {}
     if first.color_map is not None and not others and not first.vertex_colors:
-        texture = path.with_suffix(".png")
         tint = np.array(first.color or (1, 1, 1), np.float32)
-        write_png(texture, first.color_map if (tint == 1).all() else _srgb(LINEAR_FROM_BYTE[first.color_map] * tint))
+        pixels = first.color_map if (tint == 1).all() else _srgb(LINEAR_FROM_BYTE[first.color_map] * tint)
+        files[".png"] = picture_bytes(pixels, "png")
         columns["texture_u texture_v"] = mesh.uvs
     elif any(look.color or look.vertex_colors or look.color_map is not None for look in mesh.materials):
         columns["red green blue"] = _corner_colors(mesh)
     corners = {names: values.reshape(3 * len(mesh.faces), -1) for names, values in columns.items()}
     kept, faces = unique_rows(np.hstack(list(corners.values())))
-    _write_ply(path, {names: values[kept] for names, values in corners.items()}, faces.reshape(-1, 3), texture)
+    vertices = {names: values[kept] for names, values in corners.items()}
+    return files | {".ply": _ply(vertices, faces.reshape(-1, 3), texture_name if files else None)}
 
 
 def _srgb(linear: np.ndarray) -> np.ndarray:
@@ -74,24 +90,28 @@ def _corner_colors(mesh: Mesh) -> np.ndarray:
     return _srgb(mesh.colors_at(np.arange(count).repeat(3), np.tile(np.eye(3), (count, 1)))).reshape(count, 3, 3)
 
 
-def _write_eval_model(path: Path, item: Item) -> None:
+def _eval_files(item: Item) -> Files:
     """Metrics average over vertices, so these are spread evenly."""
-    model = item.model
-    published = item.path.parent.with_name("models_eval") / item.path.name
+    model, published = item.model, item.path.parent.with_name("models_eval") / item.path.name
     if bop_id(item.path) is None or not published.is_file():
-        vertices, faces, _ = even_mesh(model.mesh.vertices, model.mesh.faces, model.diagonal_m * _EVAL_SPACING)
-        if not len(faces):  # a wire thinner than the spacing
-            vertices, faces = model.mesh.vertices, model.mesh.faces
-    elif np.array_equal(model.model_from_file, np.diag([METRES_PER_UNIT["mm"]] * 3 + [1])):
-        shutil.copyfile(published, path)
-        return
-    else:
-        source = open_mesh_file(published).mesh
-        vertices, faces = transform(model.model_from_file, source.vertices), source.faces
-    _write_ply(path, {"x y z": (vertices * 1000).astype("<f4")}, faces, None)
+        return _remembered("even", model.key, lambda: _even(model))
+    if np.array_equal(model.model_from_file, np.diag([METRES_PER_UNIT["mm"]] * 3 + [1])):
+        return {".ply": published.read_bytes()}
+    source = open_mesh_file(published).mesh
+    return _bare(transform(model.model_from_file, source.vertices), source.faces)
 
 
-def _write_ply(path: Path, columns: dict[str, np.ndarray], faces: np.ndarray, texture: Path | None) -> None:
+def _even(model: Model) -> Files:
+    vertices, faces, _ = even_mesh(model.mesh.vertices, model.mesh.faces, model.diagonal_m * _EVAL_SPACING)
+    # A wire may be thinner than the spacing.
+    return _bare(vertices, faces) if len(faces) else _bare(model.mesh.vertices, model.mesh.faces)
+
+
+def _bare(vertices_m: np.ndarray, faces: np.ndarray) -> Files:
+    return {".ply": _ply({"x y z": (vertices_m * 1000).astype("<f4")}, faces)}
+
+
+def _ply(columns: dict[str, np.ndarray], faces: np.ndarray, texture_name: str | None = None) -> bytes:
     """In the narrow dialect that bop_toolkit reads, which trimesh's writer does not keep to."""
     fields = {
         name: column for names, values in columns.items() for name, column in zip(names.split(), values.T, strict=True)
@@ -102,11 +122,11 @@ def _write_ply(path: Path, columns: dict[str, np.ndarray], faces: np.ndarray, te
     header = [
         "ply",
         "format binary_little_endian 1.0",
-        *([f"comment TextureFile {texture.name}"] if texture else []),
+        *([f"comment TextureFile {texture_name}"] if texture_name else []),
         f"element vertex {len(vertex_table)}",
         *(f"property {_PLY_TYPES[column.dtype.kind]} {name}" for name, column in fields.items()),
         f"element face {len(faces)}",
         "property list uchar int vertex_indices",
         "end_header\n",
     ]
-    path.write_bytes("\n".join(header).encode() + vertex_table.tobytes() + face_table.tobytes())
+    return "\n".join(header).encode() + vertex_table.tobytes() + face_table.tobytes()

@@ -28,7 +28,8 @@ def open_dataset(path: str | Path) -> Dataset:
             raise InputError(
                 f"{root} is in Falling Things' format, which is not read; name the dataset that it came from"
             )
-        raise InputError(f"{root} is not a dataset, since it has no models folder; name the folder that holds one")
+        whole = next(filter(models_folder, root.absolute().parents[:3]), "the folder that holds one")
+        raise InputError(f"{root} is not a dataset, since it has no models folder; name {whole}")
     manifest = read_manifest(root) if (root / MANIFEST).exists() else None
     crops = bool(manifest and manifest["recipe"]["layout"]["kind"] == "single")
     chunks: dict[str, list[Path]] = {}

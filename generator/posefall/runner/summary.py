@@ -65,7 +65,8 @@ def estimate(recipe: Recipe, assets: Assets) -> str:
         lens = next((view.camera for views in assets.replayed.values() for view in views.values()), lens)
         frames = scenes * recipe.view_count * len(recipe.camera_names)
         what, pixels = (
-            f"{frames} frames of {lens.width}x{lens.height} in {scenes} scenes ({splits})",
+            f"{frames} frames of {lens.width}x{lens.height} in {scenes} scenes ({splits}), "
+            f"at a focal length of {lens.fx:.1f} pixels",
             frames * lens.width * lens.height,
         )
         still_views = 1 if recipe.layout.capture.falling else recipe.view_count

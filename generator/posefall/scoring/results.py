@@ -35,7 +35,8 @@ def evaluate_results(
     everything = [one for own in by_place.values() for one in own]
     if strangers := sorted({one.obj_id for one in everything} - dataset.models.keys()):
         raise InputError(
-            f"{results} has poses of object {strangers[0]}, and {dataset.root} has {sorted(dataset.models)}"
+            f"{results} has poses of object {strangers[0]}, and {dataset.root} has {sorted(dataset.models)}; "
+            f"`posefall predict --on {dataset.root}` writes that dataset's ids"
         )
     diameters_away = [abs(one.camera_from_model[2, 3]) / dataset.models[one.obj_id].diameter_m for one in everything]
     if everything and np.median(diameters_away) < 0.1:
@@ -62,7 +63,8 @@ def evaluate_results(
         scene, image = next(iter(by_place))
         raise InputError(
             f"no line of {results} is about a scored frame of the split `{exam.split}` of {dataset.root}: the first is "
-            f"about image {image} of scene {scene}. Name its split with --split"
+            f"about image {image} of scene {scene}. Name its split with --split, or, if `posefall predict` wrote it, "
+            f"run that with --on {dataset.root}"
         )
     named = {str(key): {"name": dataset.models[key].name, **own} for key, own in objects.items()}
     return {"split": exam.split, "refined": refines, "frames": frames, **overall, "objects": named}

@@ -32,14 +32,17 @@ def with_contours(
             step_m = _STEP * np.linalg.norm(np.ptp(model.bounds_m, axis=0))
             edges = (maximum_filter(depth_m, 2) - minimum_filter(depth_m, 2) > step_m)[1:-1, 1:-1]
             edges = binary_dilation(edges, iterations=thickness_px - 1) if thickness_px > 1 else edges
-            pixels[drawn.window.within(image_window(camera))][edges] = object_color(one.obj_id)
+            part = pixels[drawn.window.within(image_window(camera))]
+            # A dark rim lets a line stand out among things of its own colour.
+            part[binary_dilation(edges)] //= 3
+            part[edges] = object_color(one.obj_id)
     picture = Image.fromarray(pixels)
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(11 * thickness_px)
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(13 * thickness_px)
     for one in predictions:
         if one.camera_from_model is None:
             pen.rectangle(one.box.tolist(), outline=object_color(one.obj_id), width=thickness_px)
-        corner = (max(one.box[0], 0), max(one.box[1] - 14 * thickness_px, 0))
-        pen.text(corner, _caption(one), fill=object_color(one.obj_id), font=font, stroke_width=1, stroke_fill="black")
+        corner = (max(one.box[0], 0), max(one.box[1] - 16 * thickness_px, 0))
+        pen.text(corner, _caption(one), fill="white", font=font, stroke_width=1, stroke_fill="black")
     return picture
 
 

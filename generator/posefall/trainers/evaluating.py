@@ -11,22 +11,30 @@ from ..errors import InputError
 from ..listener import SILENT, Listener
 from ..scoring.targets import Exam, is_icp
 from .predictor import Predictor
-from .sameness import check_same_mesh
+from .sameness import check_same_mesh, twin_ids
 from .scoring import Scorer
 
 
-def checked_dataset(predictor: Predictor, dataset: str | Path | Dataset) -> tuple[Dataset, list[int]]:
-    """With the objects that it shares with the predictor."""
-    dataset = opened(dataset)
+def numbered_as(dataset: Dataset, predictor: Predictor, listener: Listener) -> Predictor:
+    """A dataset that has none of the predictor's ids may have its meshes under others."""
+    if predictor.models.keys() & dataset.models.keys():
+        return predictor
+    for ours, theirs in (ids := twin_ids(predictor.models, dataset.models)).items():
+        listener.say(f"Object {ours} of the runs is object {theirs} of {dataset.root}, and takes that id")
+    return Predictor([network.renumbered(ids) for network in predictor.networks], predictor.device)
+
+
+def shared_objects(predictor: Predictor, dataset: Dataset) -> list[int]:
     if not (shared := sorted(predictor.models.keys() & dataset.models.keys())):
         raise InputError(
-            f"{dataset.root} has objects {sorted(dataset.models)}, and the runs know {sorted(predictor.models)}"
+            f"{dataset.root} has objects {sorted(dataset.models)}, and the runs know {sorted(predictor.models)}, "
+            "whose meshes are others; train on that dataset's own `models` folder"
         )
     for obj_id in shared:
         check_same_mesh(predictor.models[obj_id], dataset.models[obj_id])
     if predictor.finders and isinstance(dataset, CropDataset):
         raise InputError(f"{dataset.root} holds crops, and finding objects takes whole pictures; name another dataset")
-    return dataset, shared
+    return shared
 
 
 def evaluate(
@@ -42,7 +50,8 @@ def evaluate(
 
     With `refine="icp"` the poses are refined against the dataset's depth.
     """
-    (dataset, shared), refines = checked_dataset(predictor, dataset), is_icp(refine)
+    predictor = numbered_as(dataset := opened(dataset), predictor, listener)
+    shared, refines = shared_objects(predictor, dataset), is_icp(refine)
     with_poses = not isinstance(dataset, CropDataset)
     if refines and not (with_poses and predictor.posed_ids):
         raise InputError("there is nothing to refine in a detector's boxes, or in crops; leave out --refine")

@@ -1,9 +1,10 @@
 """What the training loop needs of a model."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, replace
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 import torch
@@ -70,6 +71,15 @@ class Network(nn.Module):
 
     def stages(self, batch_size: int) -> list[Stage]:
         raise NotImplementedError
+
+    def renumbered(self, ids: dict[int, int]) -> Self:
+        """With the same weights, and the objects among `ids` under new ones."""
+        twin, objects = copy.copy(self), [ids.get(one, one) for one in self.record.objects]
+        twin.record = self.record.model_copy(update={"objects": objects})
+        twin.models = {
+            new: replace(self.models[old], obj_id=new) for old, new in zip(self.record.objects, objects, strict=True)
+        }
+        return twin
 
     def own_parameters(self) -> list[nn.Parameter]:
         return [parameter for name, parameter in self.named_parameters() if not name.startswith("backbone.")]

@@ -10,7 +10,7 @@ import numpy as np
 from ..dataset.chunk_writer import BOP_LEAST_VISIBLE
 from ..dataset.coverage import known_boxes
 from ..dataset.depth_files import DepthFile
-from ..dataset.reader import Frame
+from ..dataset.reader import Dataset, Frame
 from ..dataset.selection import held_out_chunks, scene_id
 from ..dataset.shard_reader import CropDataset
 from ..errors import InputError
@@ -18,7 +18,7 @@ from ..geometry.camera import Camera
 from ..listener import Listener
 from ..models.material import read_image
 from ..recipe.calibration import camera_for
-from .evaluating import checked_dataset
+from .evaluating import shared_objects
 from .predictor import Prediction, Predictor
 
 _USUAL_FOV_DEG = 60
@@ -43,11 +43,11 @@ def _names(paths: list[Path]) -> list[str]:
 
 
 def photos_of_dataset(
-    predictor: Predictor, root: Path, split_name: str | None, with_depth: bool
+    predictor: Predictor, dataset: Dataset, split_name: str | None, with_depth: bool
 ) -> tuple[int, Iterator[Photo]]:
-    dataset, shared = checked_dataset(predictor, root)
+    shared = shared_objects(predictor, dataset)
     if isinstance(dataset, CropDataset):
-        raise InputError(f"{root} holds crops, and no photographs; `posefall evaluate` scores those")
+        raise InputError(f"{dataset.root} holds crops, and no photographs; `posefall evaluate` scores those")
     split, chunks = held_out_chunks(dataset, split_name)
     frames = [one for chunk in chunks for one in dataset.read_chunk(split, chunk, dataset.cameras[0], False)]
 

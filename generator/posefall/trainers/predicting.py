@@ -10,8 +10,9 @@ from PIL import Image
 
 from ..dataset.annotations import pose_entries
 from ..dataset.depth_files import PICTURES, colour_pictures, depth_files
+from ..dataset.opening import open_dataset
 from ..dataset.results import HEADER, Result, result_line
-from ..dataset.storage import replacing, write_json
+from ..dataset.storage import read_json, replacing, write_json
 from ..errors import InputError
 from ..geometry.framing import areas, clipped
 from ..listener import SILENT, Listener
@@ -21,6 +22,7 @@ from ..models.bop_models import models_folder
 from ..models.files import find_files
 from ..scoring.targets import is_icp
 from .drawing import distributions, with_contours
+from .evaluating import numbered_as
 from .photos import Photo, photos_of_dataset, photos_of_files
 from .predictor import MIN_SCORE, Prediction, Predictor, as_found
 
@@ -54,7 +56,8 @@ def predict_files(
             raise InputError(
                 f"{images} is a dataset and has its own cameras and depth; leave out --calibration and --depth"
             )
-        count, photos = photos_of_dataset(predictor, images, split, refines)
+        predictor = numbered_as(dataset := open_dataset(images), predictor, listener)
+        count, photos = photos_of_dataset(predictor, dataset, split, refines)
     else:
         if not predictor.finders:
             raise InputError(
@@ -91,6 +94,8 @@ def predict_files(
             with replacing(out / _RESULTS) as file:
                 file.write("\n".join(rows) + "\n")
             write_json(out / _PREDICTIONS, entries, indent=1)
+    counts = [len(own) for own in entries.values()]
+    listener.say(f"Found {sum(counts)} objects, in {np.count_nonzero(counts)} of {count} pictures")
     if sure_by_colour and not any(entries.values()):
         listener.say("The depth refuted all that was found by colour. Check --depth-scale and the calibration.")
 
@@ -108,6 +113,11 @@ def _is_within(path: Path, folders: list[Path]) -> bool:
 
 def _claim(out: Path) -> None:
     if (out / _MARK).is_file():
+        # The last pictures go with their results, and any others that lie among them stay.
+        drawn = read_json(out / _PREDICTIONS) if (out / _PREDICTIONS).exists() else {}
+        for folder in (out / _CONTOURS, out / _VIEWPOINTS):
+            for path in [path for path in folder.rglob("*") if path.relative_to(folder).as_posix() in drawn]:
+                path.unlink()
         return
     if taken := [
         name for name in (_PREDICTIONS, _DETECTIONS, _RESULTS, _CONTOURS, _VIEWPOINTS) if (out / name).exists()

@@ -48,6 +48,7 @@ class Prediction:
 
 class Predictor:
     def __init__(self, networks: Sequence[Network], device: torch.device) -> None:
+        self.networks, self.device = networks, device
         self.models: dict[int, StoredModel] = {}
         self.finders: dict[int, Detector | Locator] = {}
         self.estimators: dict[int, Estimator] = {}

@@ -1,5 +1,7 @@
 """Whether two meshes under one id are the same object in the same frame, which a pose needs to mean anything."""
 
+from collections import Counter
+
 import numpy as np
 import trimesh
 from scipy.spatial import cKDTree
@@ -10,6 +12,7 @@ from ..errors import InputError
 _SAMPLES = 20_000
 # In diagonals. They allow for a scan beside a CAD model, and for a simplified mesh.
 _BOX_TOLERANCE, _SURFACE_TOLERANCE = 0.03, 0.025
+_TWIN_M = 5e-5
 
 
 def check_same_mesh(ours: StoredModel, theirs: StoredModel) -> None:
@@ -29,3 +32,16 @@ def check_same_mesh(ours: StoredModel, theirs: StoredModel) -> None:
             f"object {ours.obj_id} is not the same in {ours.path} and {theirs.path}: the meshes are "
             f"{max(box_gap_m, surface_gap_m) * 1000:.1f} mm apart. Train on these very models, ids and origins"
         )
+
+
+def twin_ids(ours: dict[int, StoredModel], theirs: dict[int, StoredModel]) -> dict[int, int]:
+    """For each of our ids, theirs for the very same mesh, where that leaves no doubt."""
+    pairs = [(a, b) for a in ours for b in theirs if theirs[b].path.is_file() and _is_twin(ours[a], theirs[b])]
+    ones, others = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
+    return {a: b for a, b in pairs if ones[a] == others[b] == 1}
+
+
+def _is_twin(one: StoredModel, other: StoredModel) -> bool:
+    return np.allclose(one.bounds_m, other.bounds_m, atol=_TWIN_M) and all(
+        cKDTree(a.geometry[0]).query(b.geometry[0])[0].max() < _TWIN_M for a, b in ((one, other), (other, one))
+    )
