@@ -8,8 +8,9 @@ from scipy.ndimage import distance_transform_edt
 
 from ..geometry.camera import Camera, RigCamera
 from ..geometry.poses import invert
+from ..labels.masks import bounding_window
 from ..labels.raster import lens_of
-from ..labels.window import image_window
+from ..labels.window import Window, image_window
 from ..models.material import PROBE_GREY
 from ..plan.scene import Scene, View
 from .backdrops import backdrop_pixels
@@ -17,14 +18,15 @@ from .denoiser import cleaned_guides, denoise
 from .exposure import Exposure, Light, Patch, Tiles
 from .gathering import gathered_light
 from .open_light import shade
-from .quality import surface_camera
+from .quality import Quality, surface_camera
 from .resolving import resolve, spread
 from .sharing import pooled_diffuse
-from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, sample_surfaces
+from .surfaces import ALBEDO_ONE, NORMAL_ONE, SKY, Geometry, sample_surfaces
 from .toning import shown
 from .warping import through_lens
 
 _NO_BODY = -2
+_MARGIN_PX = 12
 _ONE_BODY = np.array([1, 0], np.float32)  # is drawn, and not the sky
 _SAMPLES_FOR_CLEAN_GUIDES = 64
 
@@ -78,9 +80,11 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
     matte = (is_matte[coarse.bodies] & (light.depth_m > 0))[..., None]
     coarse.bodies[~agreed] = _NO_BODY
 
-    mirrored = _mirror_into_gaps(matte[..., 0] & agreed)
-    flat, normal = np.full(light.diffuse.shape, 0.8, np.float32), mirrored(coarse.normal) / np.float32(NORMAL_ONE)
-    diffuse = denoise("diffuse", mirrored(pooled_diffuse(light, exposure.others_light)), flat, normal, quality.denoiser)
+    diffuse, rest = pooled_diffuse(light, exposure.others_light), light.rest.astype(np.float32)
+    sheen, known = rest.copy(), matte[..., 0] & agreed
+    if part := _worth_cleaning(known):
+        seen = Geometry(*(np.ascontiguousarray(array[part]) for array in coarse))
+        diffuse[part], sheen[part] = _cleaned_light(diffuse[part], rest[part], seen, known[part], quality)
     # Blender saw matte bodies in grey. Shiny ones, which EEVEE draws here too, it saw in their own colour.
     diffuse /= PROBE_GREY
     if not exposure.by_cycles:
@@ -89,22 +93,33 @@ def _lit_surfaces(exposure: Exposure, light: Light, scene: Scene, view: View, ca
             matte, diffuse, light.diffuse / np.maximum(own.mean(axis=2, keepdims=True) / ALBEDO_ONE, 0.01)
         )
     diffuse = (diffuse * light.diffuse_grey[..., None]).astype(np.float32, copy=False)
-    rest = light.rest.astype(np.float32)
-    sheen = mirrored(rest)
-    if quality.half_size_sheen:
-        half = coarse.every(2, 0)
-        sheen = denoise("sheen", _halved(sheen, coarse.bodies), flat[::2, ::2], normal[::2, ::2], quality.denoiser)
-        sheen = spread(sheen, half, coarse, 2, 0)
-    else:
-        sheen = denoise("sheen", sheen, flat, normal, quality.denoiser)
     return resolve(np.dstack([diffuse, np.where(matte, sheen, rest)]), coarse, fine, albedo, quality.pitch, kept)
+
+
+def _worth_cleaning(known: np.ndarray) -> tuple[slice, slice] | None:
+    """The part that holds matte surfaces, which over a photograph or among metal is seldom all."""
+    image = Window(0, 0, *known.shape[::-1])
+    box = bounding_window(known, image)
+    return box.grown(_MARGIN_PX).clipped(image).within(image) if box else None
+
+
+def _cleaned_light(
+    diffuse: np.ndarray, sheen: np.ndarray, seen: Geometry, known: np.ndarray, quality: Quality
+) -> tuple[np.ndarray, np.ndarray]:
+    mirrored = _mirror_into_gaps(known)
+    flat, normal = np.full(diffuse.shape, 0.8, np.float32), mirrored(seen.normal) / np.float32(NORMAL_ONE)
+    diffuse = denoise("diffuse", mirrored(diffuse), flat, normal, quality.denoiser)
+    if not quality.half_size_sheen:
+        return diffuse, denoise("sheen", mirrored(sheen), flat, normal, quality.denoiser)
+    sheen = denoise("sheen", _halved(mirrored(sheen), seen.bodies), flat[::2, ::2], normal[::2, ::2], quality.denoiser)
+    return diffuse, spread(sheen, seen.every(2, 0), seen, 2, 0)
 
 
 def _mirror_into_gaps(known: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Fills an image's other points from across the nearest known one. Left black, they would darken their rims."""
     gaps = np.array(np.nonzero(~known))
     sources = gaps
-    if gaps.size and known.any():
+    if gaps.size:
         nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)[:, ~known]
         across = np.clip(2 * nearest - gaps, 0, np.array(known.shape)[:, None] - 1)
         sources = np.where(known[tuple(across)], across, nearest)
