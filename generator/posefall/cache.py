@@ -18,7 +18,7 @@ from .version import __version__
 Arrays = dict[str, np.ndarray]
 
 # Raise this with any change to what is stored or how it is derived.
-_LAYOUT = 7
+_LAYOUT = 8
 
 
 def cache_folder() -> Path:
