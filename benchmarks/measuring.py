@@ -1,6 +1,8 @@
 """Runs commands as a user does, and scores pictures."""
 
+import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -55,6 +57,15 @@ def timed(command: Sequence[str | Path]) -> tuple[float, int]:
     if status:
         raise click.ClickException(f"{' '.join(map(str, command))}:\n{said}")
     return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def peer_timings(command: str, *arguments: str | Path, first_key: str) -> dict[str, float]:
+    """The last line of JSON that it prints and that begins with that key."""
+    # BlenderProc on the bpy wheel can crash while it exits, after all its work is done.
+    printed = subprocess.run([*shlex.split(command), *arguments], capture_output=True, text=True, check=False)
+    if not (lines := [line for line in printed.stdout.splitlines() if line.startswith(f'{{"{first_key}"')]):
+        raise click.ClickException(f"the peer printed no timings:\n{printed.stderr[-2000:]}")
+    return json.loads(lines[-1])
 
 
 def set_options(settings: Iterable[str]) -> list[str]:

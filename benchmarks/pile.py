@@ -7,9 +7,6 @@ DATA_DIR OUT_DIR VIEWS, renders the same workload with BlenderProc and prints a 
 
 import hashlib
 import io
-import json
-import shlex
-import subprocess
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -19,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 import posefall
-from measuring import data_option, psnr, timed_generate
+from measuring import data_option, peer_timings, psnr, timed_generate
 from posefall.cache import cache_folder
 from posefall.dataset.storage import picture_bytes
 
@@ -46,14 +43,7 @@ def converged(data: Path, work: Path) -> list[np.ndarray]:
 
 def peer_seconds_per_frame(command: str, data: Path, out: Path, views: int) -> tuple[float, float]:
     """Also returns its pictures' mean grey level. Loading and physics are spread over a whole scene's views."""
-    # BlenderProc on the bpy wheel can crash while it exits, after all its work is done.
-    printed = subprocess.run(
-        [*shlex.split(command), data, out, str(views)], capture_output=True, text=True, check=False
-    )
-    lines = [line for line in printed.stdout.splitlines() if line.startswith('{"views"')]
-    if not lines:
-        raise click.ClickException(f"the peer printed no timings:\n{printed.stderr[-2000:]}")
-    seconds = json.loads(lines[-1])
+    seconds = peer_timings(command, data, out, str(views), first_key="views")
     grey = np.mean([np.asarray(Image.open(path)).mean() for path in out.glob("**/rgb/*.jpg")])
     return (seconds["load"] + seconds["physics"]) / VIEWS + (
         seconds["render"] + seconds["labels_and_files"]

@@ -8,8 +8,6 @@ JSON line with the seconds of its `render` and `labels_and_files`. Without it, o
 
 import hashlib
 import json
-import shlex
-import subprocess
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +17,7 @@ import click
 import numpy as np
 
 import posefall
-from measuring import data_option, placed_recipe, psnr, timed_generate
+from measuring import data_option, peer_timings, placed_recipe, psnr, timed_generate
 from posefall.blender.physics import BulletPhysics
 from posefall.blender.showroom import BODY_INDEX, Showroom
 from posefall.blender.tracer import Tracer
@@ -73,11 +71,8 @@ def peer_frame(command: str, scene: Scene, bounces: dict | None, work: Path) -> 
         "out": str(work / "linear.npy"),
     }
     (work / "task.json").write_text(json.dumps(task))
-    # BlenderProc on the bpy wheel can crash while it exits, after all its work is done.
-    printed = subprocess.run([*shlex.split(command), work / "task.json"], capture_output=True, text=True, check=False)
-    if not (lines := [line for line in printed.stdout.splitlines() if line.startswith('{"render"')]):
-        raise click.ClickException(f"the peer printed no timings:\n{printed.stderr[-2000:]}")
-    return sum(json.loads(lines[-1]).values()), shown(np.load(work / "linear.npy"), view.exposure_stops, None)
+    seconds = peer_timings(command, work / "task.json", first_key="render")
+    return sum(seconds.values()), shown(np.load(work / "linear.npy"), view.exposure_stops, None)
 
 
 def measure(name: str, data: Path, peer: str | None, work: Path) -> list[str]:
