@@ -17,7 +17,7 @@ def succeed(*command, **options):
 def test_installed_from_a_wheel_or_a_git_url_it_works_outside_the_checkout(tmp_path):
     # A repository of the working tree as it is, which is gone before anything runs.
     source = tmp_path / "source"
-    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "datasets", "__pycache__"))
+    shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "datasets", "dist", "runs", "__pycache__"))
     for step in ("init -q", "add .", "-c user.name=test -c user.email=test@localhost commit -qm test"):
         succeed("git", *step.split(), cwd=source)
     succeed(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
