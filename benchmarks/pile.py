@@ -16,29 +16,24 @@ import numpy as np
 from PIL import Image
 
 import posefall
-from measuring import data_option, peer_timings, psnr, timed_generate
+from measuring import data_option, peer_timings, placed_recipe, psnr, timed_generate
 from posefall.cache import cache_folder
 from posefall.dataset.storage import picture_bytes
 
-RECIPE = Path(__file__).with_name("pile.yaml")
 VIEWS, SCORED_VIEWS, CONVERGED_SAMPLES = 25, 5, 200
-
-
-def generate(data: Path, out: Path, *settings: str) -> tuple[float, int, posefall.Dataset]:
-    paths = [f"objects.path={data}/meshes/ycbv", f"background.textures={data}/textures/WoodFloor043/*Color.jpg"]
-    return timed_generate(RECIPE, out, [*paths, *settings])
 
 
 def first_pictures(dataset: posefall.Dataset) -> list[np.ndarray]:
     return [frame.rgb() for frame in islice(dataset.frames(), SCORED_VIEWS)]
 
 
-def converged(data: Path, work: Path) -> list[np.ndarray]:
+def converged(recipe: Path, work: Path) -> list[np.ndarray]:
     """Plain path tracing of the first views. It is slow, so it is kept for as long as a quick render is the same."""
-    *_, probe = generate(data, work / "probe", "renderer.samples=1", f"views={SCORED_VIEWS}", "output.image=png")
+    scored = [f"views={SCORED_VIEWS}", "output.image=png"]
+    *_, probe = timed_generate(recipe, work / "probe", [*scored, "renderer.samples=1"])
     digest = hashlib.sha256(np.array(first_pictures(probe)).tobytes()).hexdigest()[:16]
-    settings = (f"renderer.samples={CONVERGED_SAMPLES}", f"views={SCORED_VIEWS}", "output.image=png")
-    return first_pictures(generate(data, cache_folder() / f"converged-{digest}", *settings)[2])
+    settings = [*scored, f"renderer.samples={CONVERGED_SAMPLES}"]
+    return first_pictures(timed_generate(recipe, cache_folder() / f"converged-{digest}", settings)[2])
 
 
 def peer_seconds_per_frame(command: str, data: Path, out: Path, views: int) -> tuple[float, float]:
@@ -68,9 +63,9 @@ def as_the_peer_stores_it(rgb: np.ndarray) -> np.ndarray:
 def main(data: Path, peer: str | None, peer_views: int, qualities: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        truths = converged(data, work)
+        truths = converged(recipe := placed_recipe("pile", data, work), work)
         # Compiles the fast route, as a first run after installing does.
-        generate(data, work / "warm", "views=2", "camera.size=[64,48]")
+        timed_generate(recipe, work / "warm", ["views=2", "camera.size=[64,48]"])
         print(
             f"Converged: mean grey {np.mean(truths):.0f}; "
             f"stored as the peer does, {psnr([*map(as_the_peer_stores_it, truths)], truths):.1f} dB"
@@ -87,7 +82,7 @@ def main(data: Path, peer: str | None, peer_views: int, qualities: tuple[str, ..
         runs = [(quality, "png") for quality in qualities] + [("standard", "jpg")] * ("standard" in qualities)
         for quality, image in runs:
             settings = (f"renderer.quality={quality}", f"output.image={image}")
-            seconds, peak_bytes, dataset = generate(data, work / f"{quality}-{image}", *settings)
+            seconds, peak_bytes, dataset = timed_generate(recipe, work / f"{quality}-{image}", settings)
             pictures, stages = first_pictures(dataset), (dataset.manifest or {})["seconds"]
             stored = pictures if image == "jpg" else [as_we_store_it(picture, work) for picture in pictures]
             cells = [

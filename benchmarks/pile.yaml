@@ -1,5 +1,5 @@
 # The speed benchmark's scene: the 21 YCB objects dropped in a wooden room, under a ceiling light and a lamp.
-# `make bench` fills in the two paths from POSEFALL_DATA.
+# Its paths are those of POSEFALL_DATA, which the benchmarks fill in.
 scenes: 1
 views: 25
 splits: {train: 1}

@@ -33,7 +33,8 @@ def drawn_labels(frame: Frame, models: dict[int, StoredModel], measured_m: np.nd
     pairs = zip(models_of(frame, models), frame.instances, strict=True)
     meshes = [(*model.geometry, instance.camera_from_model) for model, instance in pairs]
     drawn = label_view(frame.camera, meshes, len(meshes))
-    hide_behind(drawn, measured_depth_m(frame) if measured_m is None else measured_m)
+    if frame.has_depth:
+        hide_behind(drawn, measured_depth_m(frame) if measured_m is None else measured_m)
     return drawn
 
 

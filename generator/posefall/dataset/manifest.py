@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from .. import bundle
 from ..cache import digest_of
 from ..errors import InputError
 from ..plan.assets import Assets
-from ..recipe.layers import BUNDLED
+from ..recipe.layers import BUNDLED, with_paths_named
 from ..recipe.schema import Recipe
 from ..version import __version__
 from .layout import MANIFEST, plan_chunks
@@ -44,7 +45,7 @@ def new_manifest(recipe: Recipe, assets: Assets, root: Path) -> dict[str, Any]:
         "chunks": {chunk.place: len(chunk.scenes) for chunk in plan_chunks(recipe, assets)},
         "seconds": {},
         "assets": assets.digests() | _calibration_digest(recipe),
-        "recipe": _portable(recipe.model_dump(), root),
+        "recipe": with_paths_named(recipe.model_dump(), partial(_portable, root=root)),
     }
 
 
@@ -54,15 +55,9 @@ def _calibration_digest(recipe: Recipe) -> dict[str, str]:
     return {"the calibration": digest_of(cameras)} if any(lens.calibration for lens in (spec, *spec.rig)) else {}
 
 
-def _portable(value: Any, root: Path) -> Any:
-    """As JSON has it. Datasets get shared, so paths are relative to the dataset and tell little about the machine."""
-    if isinstance(value, dict):
-        return {key: _portable(child, root) for key, child in value.items()}
-    if isinstance(value, list | tuple):
-        return [_portable(child, root) for child in value]
-    if not isinstance(value, Path):
-        return value
-    path, root = value.resolve(), root.resolve()
+def _portable(path: Path, root: Path) -> str:
+    """Datasets get shared, so paths are relative to the dataset and tell little about the machine."""
+    path, root = path.resolve(), root.resolve()
     if name := bundle.name_of(path):
         return BUNDLED + name
     return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name

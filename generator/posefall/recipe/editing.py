@@ -1,11 +1,12 @@
 """Sets one key in a recipe's text, and takes out what would then contradict it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from .controls import short_path
-from .layers import layered_file, rescaled_intrinsics
+from .layers import layered_file, rescaled_intrinsics, with_paths_named
 from .objects import ObjectEntry
 from .publishing import sections_in
 from .rewriting import data_of, rewritten
@@ -34,16 +35,10 @@ def _with_unwritten(data: dict[str, Any], key: str, text: str, file: str) -> dic
     name = "objects" if leaves_replay else key.partition(".")[0]
     if name not in ("objects", "background") or name == key or name in data:
         return data
-
-    def portable(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {own: portable(child) for own, child in value.items()}
-        if isinstance(value, list):
-            return list(map(portable, value))
-        return short_path(value, Path(file).absolute().parent) if isinstance(value, Path) else value
-
     in_force = Recipe._expanded(layered_file(Path(file), text=text).plain()).get(name)
-    return data if in_force is None or isinstance(in_force, dict) else data | {name: portable(in_force)}
+    if in_force is None or isinstance(in_force, dict):
+        return data
+    return data | {name: with_paths_named(in_force, partial(short_path, folder=Path(file).absolute().parent))}
 
 
 def _with_rescaled_lens(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:

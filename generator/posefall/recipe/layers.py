@@ -1,7 +1,7 @@
 """How `extends` and `--set` lay one document over another."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -167,3 +167,12 @@ def _path(node: Node) -> Path:
         return bundle.find(text.removeprefix(BUNDLED))
     # Unlike Path.expanduser, this leaves a name such as ~draft.obj alone.
     return node.folder / os.path.expanduser(text)  # noqa: PTH111
+
+
+def with_paths_named(value: Any, name_of: Callable[[Path], str]) -> Any:
+    """A recipe's values as JSON and YAML have them."""
+    if isinstance(value, dict):
+        return {key: with_paths_named(child, name_of) for key, child in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_paths_named(child, name_of) for child in value]
+    return name_of(value) if isinstance(value, Path) else value

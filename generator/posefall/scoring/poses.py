@@ -30,10 +30,20 @@ class PoseScorer:
         self._taken: dict[int, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
         self._has_depth = True
 
-    def add(self, frame: Frame, targets: dict[int, list[np.ndarray]], estimates: Sequence[Estimate]) -> None:
-        """Of each object, as many of the surest estimates count as there are targets."""
+    def add(
+        self,
+        frame: Frame,
+        targets: dict[int, list[np.ndarray]],
+        estimates: Sequence[Estimate],
+        depth_m: np.ndarray | None,
+    ) -> None:
+        """Of each object, as many of the surest estimates count as there are targets.
+
+        `depth_m` is the frame's, if the caller has read it.
+        """
         self._has_depth &= frame.has_depth
-        depth_m = frame.aligned_depth_m() if self._has_depth and targets and estimates else None
+        if depth_m is None and self._has_depth and targets and estimates:
+            depth_m = frame.aligned_depth_m()
         for obj_id, truths in targets.items():
             own = sorted((one for one in estimates if one.obj_id == obj_id), key=lambda one: -one.score)
             poses = [one.camera_from_model for one in own if one.camera_from_model is not None][: len(truths)]

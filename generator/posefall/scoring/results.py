@@ -48,14 +48,14 @@ def evaluate_results(
         targets = targets_of(frame, everyone, visibilities(frame, dataset.models), listed)
         estimates = sorted(by_place.get((scene_id(frame.files.chunk), frame.image_id), []), key=lambda one: -one.score)
         frames, answered = frames + 1, answered + bool(estimates)
-        if refines:
-            depth_m, counted = frame.aligned_depth_m(), []
+        if (depth_m := frame.aligned_depth_m() if refines else None) is not None:
+            counted = []
             for obj_id, truths in targets.items():
                 for one in [one for one in estimates if one.obj_id == obj_id][: len(truths)]:
                     fit = refined(dataset.models[obj_id], frame.camera, depth_m, nearest_rigid(one.camera_from_model))
                     counted.append(Result(obj_id, one.score, fit.camera_from_model))
             estimates = counted
-        scorer.add(frame, targets, estimates)
+        scorer.add(frame, targets, estimates, depth_m)
     overall, objects = scorer.scores()
     if not objects:
         raise InputError(f"the split `{exam.split}` of {dataset.root} has nothing to be found")

@@ -17,9 +17,9 @@ from .scoring import Scorer
 
 def numbered_as(dataset: Dataset, predictor: Predictor, listener: Listener) -> Predictor:
     """A dataset that has none of the predictor's ids may have its meshes under others."""
-    if predictor.models.keys() & dataset.models.keys():
+    if predictor.models.keys() & dataset.models.keys() or not (ids := twin_ids(predictor.models, dataset.models)):
         return predictor
-    for ours, theirs in (ids := twin_ids(predictor.models, dataset.models)).items():
+    for ours, theirs in ids.items():
         listener.say(f"Object {ours} of the runs is object {theirs} of {dataset.root}, and takes that id")
     return Predictor([network.renumbered(ids) for network in predictor.networks], predictor.device)
 

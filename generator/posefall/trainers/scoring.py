@@ -56,7 +56,7 @@ class Scorer:
                 for one in [one for one in candidates if one.obj_id == obj_id][: len(truths) + _SPARES * self._refines]
             ]
             depth_m = frame.aligned_depth_m() if self._refines else None
-            self._poses.add(frame, targets, predictor.posed(rgb, frame.camera, chosen, depth_m))
+            self._poses.add(frame, targets, predictor.posed(rgb, frame.camera, chosen, depth_m), depth_m)
 
     def _add_detections(self, frame: Frame, rgb: np.ndarray, found: Found, known: Known) -> None:
         size = frame.camera.width, frame.camera.height
