@@ -70,12 +70,12 @@ def _enabled():
 
 @pytest.fixture
 def recipe(tmp_path):
-    if session.is_modified:
-        ops.reload()
     (tmp_path / "r.yaml").write_bytes(b"\xef\xbb\xbf" + RECIPE.replace("\n", "\r\n").encode())
     ops.open(filepath=str(tmp_path / "r.yaml"))
     assert session.draft.error == ""
-    return tmp_path / "r.yaml"
+    yield tmp_path / "r.yaml"
+    if session.is_modified:
+        ops.reload()
 
 
 def settings():
