@@ -9,6 +9,7 @@ from PIL import Image
 from scipy.ndimage import binary_erosion, center_of_mass
 
 import posefall
+from posefall.blender import shaders
 from posefall.blender.engines import use_cycles, use_eevee
 from posefall.blender.passes import render_passes
 from posefall.blender.stage import Stage
@@ -148,3 +149,21 @@ def test_the_stored_picture_lies_on_the_stored_mask(tmp_path, renderer):
         assert np.abs(np.subtract(center_of_mass(coverage), center_of_mass(mask))).max() < 0.1
         assert coverage.sum() == pytest.approx(mask.sum(), rel=0.01)
         assert not frame.depth_m()[~mask].any()
+
+
+def test_the_quicker_shader_for_metal_gives_the_picture_of_the_principled_one(tmp_path, monkeypatch):
+    objects = {"path": HOUSEHOLD / "tea_box.obj", "material": {"metallic": 1, "roughness": 0.4}}
+    scene, pictures = plan(make_recipe(tmp_path, objects=objects, layout={"kind": "upright", "count": 2})), {}
+    view = scene.views[0]
+    for has_node in (True, False):
+        monkeypatch.setattr(shaders, "HAS_METALLIC_NODE", has_node)
+        use_cycles(blender_scene := bpy.data.scenes.new("metal"), "cpu")
+        (stage := Stage(blender_scene, tmp_path)).load(scene, light_only=False)
+        stage.show(view)
+        stage.look(view.rig[0].camera, view.world_from_rig)
+        nodes = stage.objects[0].material_slots[0].material.node_tree.nodes
+        assert any(node.type == "BSDF_METALLIC" for node in nodes) == has_node
+        pictures[has_node] = render((stage, scene, tmp_path), 4, 1.5)["Combined"]
+        stage.clear()
+        bpy.data.scenes.remove(blender_scene)
+    assert np.abs(pictures[True] - pictures[False]).mean() < 1e-4

@@ -8,6 +8,7 @@ import numpy as np
 _FIVE = bpy.app.version >= (5, 0)
 
 EEVEE = "BLENDER_EEVEE" if _FIVE else "BLENDER_EEVEE_NEXT"
+HAS_METALLIC_NODE = bpy.app.version >= (4, 3)
 
 
 def emptied_node_tree(owner: Any) -> Any:
