@@ -4,6 +4,7 @@ from scipy.optimize import minimize
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 
+from posefall.dataset.annotations import viewpoint_entry
 from posefall.geometry.camera import Camera
 from posefall.geometry.convex import distance, small_hull
 from posefall.geometry.poses import (
@@ -20,6 +21,7 @@ from posefall.geometry.sphere import direction, grid_lattice
 from posefall.geometry.symmetry import from_axes
 from posefall.geometry.viewpoint import angles_deg, rotation_from_angles, soft_bins, view_from_model
 from posefall.models.model import diameter
+from posefall.recipe.labels import ViewpointSpec
 
 seeds = pytest.mark.parametrize("seed", range(12))
 
@@ -80,6 +82,17 @@ def test_viewpoint_does_not_depend_on_the_place_in_the_picture(seed):
     on_axis = rigid(rotation, (0, 0, 1) - rotation @ centre)
     aside = rigid(rotation_about((*rng.normal(size=2), 0), 25)) @ on_axis
     assert np.allclose(view_from_model(aside, centre), rotation)
+
+
+@pytest.mark.parametrize("angles", [(82.3, 31, 200.1), (0, 12, 0), (360 - 1e-9, -40, 360 - 1e-9)])
+def test_a_stored_viewpoint_is_blind_to_the_last_digits_of_arithmetic(angles):
+    pose, plain = rigid(rotation_from_angles(*angles), (0, 0, 1)), from_axes([], np.zeros(3))
+    one, *others = (
+        viewpoint_entry(pose + noise, np.zeros(3), "z", plain, ViewpointSpec())
+        for noise in np.random.default_rng(0).normal(0, 1e-15, (20, 4, 4))
+    )
+    assert all(other == one for other in others)
+    assert [one["azimuth"], one["elevation"], one["inplane"]] == np.fmod(np.round(angles, 1), 360).tolist()
 
 
 def test_soft_bins_are_gaussians_that_wrap_and_are_cut_off():

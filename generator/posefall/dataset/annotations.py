@@ -100,8 +100,12 @@ def viewpoint_entry(
 ) -> dict[str, Any]:
     angles = alike_angles_deg(camera_from_model, box_centre_m, up, symmetries, spec.symmetry)
     joint, inplane = soft_bins(angles, spec.bin, spec.sigma)
+    # Their last digits depend on the processor, and under numpy 1 even on where an array lies in memory.
+    azimuth, elevation, roll = angles[0].round(7).tolist()
     return {
-        **dict(zip(("azimuth", "elevation", "inplane"), angles[0].tolist(), strict=True)),
+        "azimuth": azimuth % 360,
+        "elevation": elevation,
+        "inplane": roll % 360,
         "elevation_azimuth_bins": _pairs(joint),
         "inplane_bins": _pairs(inplane),
     }
