@@ -35,7 +35,7 @@ class Gauge:
 
     def adds_m(self, estimated: np.ndarray, true: np.ndarray) -> float:
         """From each true point to the nearest estimated one."""
-        tree = cKDTree(transform(estimated, self.vertices_m), balanced_tree=False, compact_nodes=False)
+        tree = cKDTree(transform(estimated, self.vertices_m), leafsize=64, balanced_tree=False, compact_nodes=False)
         return tree.query(transform(true, self.vertices_m))[0].mean()
 
     def reprojection_px(self, camera: Camera, estimated: np.ndarray, true: np.ndarray) -> float:
