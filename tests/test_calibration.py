@@ -105,6 +105,7 @@ def test_a_later_size_rescales_and_an_earlier_one_gives_way(tmp_path):
     [
         ({"camera_matrix": K.T}, {}, "a.yml, line .*camera_matrix: .*is it transposed"),
         ({"camera_matrix": K + np.diag([3, 0], 1)}, {}, "has a skew"),
+        ({"camera_matrix": K[:2]}, {}, "camera_matrix: has 6 numbers, and needs 9"),
         ({"matrix": K}, {}, "camera_matrix: is missing"),
         ({"camera_matrix": K}, {"size": [640, 360]}, "camera.size: is not the shape of the calibration's 640x480"),
         ({"camera_matrix": K, "dist": D[:, :4]}, {"images": "raw"}, "has four coefficients"),

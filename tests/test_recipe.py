@@ -33,6 +33,8 @@ def load(folder, text, *settings, name="recipe.yaml"):
         ("background: {kind: photo, scenes: [1]}", "background.scenes: picks from a `dataset`"),
         ("background: {kind: photo, path: a, dataset: b}", "`path` and `dataset` exclude each other"),
         ("layout: {kind: replay}", "layout.dataset: is required for replay"),
+        ("layout: {kind: dorp, count: 3}", "layout.kind: must be 'drop'"),
+        ("background: {kind: rooom, size: 3}", "kind: must be 'room'"),
         ("layout: {kind: single, count: 3}", "layout.count: applies to kind drop"),
         ("layout: {kind: single}\nbackground: room", "line 3: background: must be of kind photo"),
         ("layout: {kind: single}\noutput: {formats: [crops, coco]}", r"output.formats: must be \[crops\]"),

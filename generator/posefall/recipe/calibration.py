@@ -55,8 +55,10 @@ class _File:
             numbers = np.array(written["data"] if isinstance(written, dict) else written, float).ravel()
         except (KeyError, TypeError, ValueError):
             raise self.mistake(names, "must be numbers, or a matrix with `data`") from None
-        if len(numbers) not in counts or not np.isfinite(numbers).all():
-            raise self.mistake(names, f"must be {' or '.join(map(str, counts))} finite numbers, and is {len(numbers)}")
+        if len(numbers) not in counts:
+            raise self.mistake(names, f"has {len(numbers)} numbers, and needs {' or '.join(map(str, counts))}")
+        if not np.isfinite(numbers).all():
+            raise self.mistake(names, f"{numbers[~np.isfinite(numbers)][0]} is not a finite number")
         return numbers
 
     def size(self, stated: tuple[int, int] | None) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import core_schema
@@ -94,7 +94,9 @@ class Section(BaseModel):
             if len(given) > 1:
                 raise KeyProblem((given[1],), f"`{given[0]}` and `{given[1]}` exclude each other; keep one")
         for key, kinds in cls.only_for.items():
-            kind = str(written.get("kind", cls.model_fields["kind"].default)).lower()
-            if written.get(key) is not None and kind not in kinds:
+            field = cls.model_fields["kind"]
+            kind = str(written.get("kind", field.default)).lower()
+            # An unknown kind is its own mistake, and not this key's.
+            if written.get(key) is not None and kind in get_args(field.annotation) and kind not in kinds:
                 raise KeyProblem((key,), f"applies to kind {' or '.join(kinds)}, not {kind}; remove it")
         return written
